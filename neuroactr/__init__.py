@@ -1,0 +1,1 @@
+"""The ACT-R cognitive architecture as batched PyTorch tensor operations."""

@@ -1,0 +1,1 @@
+"""Runs a `Model` for a batch of agents."""

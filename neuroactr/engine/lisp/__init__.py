@@ -1,0 +1,1 @@
+"""The Lisp subset as tensor operations."""

@@ -1,0 +1,1 @@
+"""Declarative memory: storing chunks, finding them and scoring them."""

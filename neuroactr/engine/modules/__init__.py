@@ -1,0 +1,1 @@
+"""The ACT-R modules behind the buffers, one to a file."""

@@ -1,0 +1,1 @@
+"""Productions: matching, selection, firing and utility."""

@@ -1,0 +1,1 @@
+"""Model files and Python calls become a checked `Model`. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""Transcripts, the language-model backbone and the choice head. Inference needs no Lightning."""

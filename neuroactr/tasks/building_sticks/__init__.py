@@ -1,0 +1,1 @@
+"""The Building Sticks task."""
