@@ -1,0 +1,76 @@
+"""Curves over trials or epochs: their plot, and how well two of them agree."""
+
+import base64
+import io
+import math
+from collections.abc import Mapping
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+# Okabe-Ito colours and distinct markers, so that the lines differ without colour too.
+_STYLES = {
+    "people": ("#222222", "s", "--"),
+    "agents": ("#0072B2", "o", "-"),
+    "head": ("#D55E00", "^", "-"),
+}
+_MAX_MARKERS = 40
+
+
+def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, share: bool = False) -> str:
+    """Return a line plot as an SVG data URL. A `share` gets an axis from 0 to 1."""
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        colour, marker, line = _STYLES.get(name, (None, "o", "-"))
+        axes.plot(
+            curve.index.to_numpy(),
+            curve.to_numpy(dtype=float, na_value=math.nan),
+            label=name,
+            color=colour,
+            linestyle=line,
+            marker=marker,
+            markersize=5 if len(curve) <= _MAX_MARKERS else 1.5,
+        )
+    # An option named "$5 or $10" is not mathematics.
+    axes.set_xlabel(x_label, parse_math=False)
+    axes.set_ylabel(y_label, parse_math=False)
+    axes.xaxis.set_major_locator(MaxNLocator(nbins=16, integer=True, min_n_ticks=1))
+    if share:
+        axes.set_ylim(-0.02, 1.02)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", color="#e6e8ec")
+    figure.legend(loc="outside upper right", ncols=len(curves), frameon=False)
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def agreement(curve: pd.Series, reference: pd.Series) -> tuple[float, float]:
+    """Return r and ACT-R's "mean deviation" (the root mean squared difference) over the shared points.
+
+    r is NaN where either curve is flat.
+    """
+    pairs = pd.DataFrame({"x": curve, "y": reference}).dropna().astype(float)
+    varies = (pairs.nunique() > 1).all()
+    r = pairs["x"].corr(pairs["y"]) if varies else math.nan
+    return float(r), math.sqrt(((pairs["x"] - pairs["y"]) ** 2).mean())
+
+
+def describe_agreement(curves: Mapping[str, pd.Series], name: str, reference: str) -> str:
+    """Return a sentence on how well one curve follows another, or nothing if either is absent."""
+    if name not in curves or reference not in curves:
+        return ""
+    r, deviation = agreement(curves[name], curves[reference])
+    if math.isnan(deviation):
+        return ""
+    correlation = "" if math.isnan(r) else f"r = {r:.3f}, "
+    return f"{name.capitalize()} against {reference}: {correlation}mean deviation {deviation:.3f}."
+
+
+def choice_shares(trials: pd.DataFrame, option: str) -> pd.Series:
+    """Return the option's share of the choices made on each trial."""
+    choices = trials["choice"]
+    chosen = (choices.astype("string") == option).astype("Float64")
+    return chosen.groupby(trials["trial"]).mean().astype(float)
