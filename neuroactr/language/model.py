@@ -72,3 +72,6 @@ class Model:
     variables: Mapping[str, Value] = field(default_factory=dict)  # each `defvar` and its first value
     functions: Mapping[str, Function] = field(default_factory=dict)  # the `defun`s that can be reached
     python_functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    # Of `buffer_chunks`, those that answer `buffer requested`: set-buffer-chunk's do, goal-focus's does not.
+    requested_buffers: frozenset[str] = frozenset()
+    warnings: tuple[str, ...] = field(default=(), compare=False)  # what ACT-R would warn of and then run

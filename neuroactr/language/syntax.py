@@ -1,0 +1,168 @@
+"""Text becomes S-expressions. Nothing is evaluated."""
+
+import re
+from collections.abc import Collection, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
+
+from neuroactr.io.errors import ModelError, Place, located
+from neuroactr.language.nodes import MAX_DEPTH, Node
+from neuroactr.language.printing import NUMBER
+from neuroactr.language.values import String, Value
+
+MAX_CHARACTERS = 64_000_000
+LARGEST_NUMBER = 3.4e38  # ACT-R computes in 32-bit floats
+_PREFIXES = {"'": "quote", "#'": "function", "`": "backquote", ",": "unquote"}
+
+
+def read_forms(text: str, file: str, commands: Collection[str] = ()) -> list[Node]:
+    """Return the top-level forms of `text`. Knowing the `commands` helps to place a bad parenthesis."""
+    if len(text) > MAX_CHARACTERS:
+        raise ModelError(f"{file}: the model is longer than the limit of {MAX_CHARACTERS:,} characters.")
+    try:
+        forms = _parser(file).parse(text)
+    except UnexpectedCharacters as error:
+        what = {'"': "this string is never closed", "|": "this '|' is never closed"}
+        cause = what.get(error.char, f"unexpected character {error.char!r}")
+        raise ModelError(located(Place(file, error.line, error.column), f"{cause}.")) from None
+    except UnexpectedToken as error:
+        raise _unfinished(error, text, file, commands) from None
+    return _balanced(forms, file, commands)  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=65536)
+def read_atom(text: str) -> Value:
+    """Return the number, symbol or nil that `text` spells. Raises `ValueError` for an impossible number."""
+    lower = text.lower()
+    if NUMBER.fullmatch(lower):
+        return _number(lower)
+    name = re.sub(r"\\(.)|\|", lambda match: match[1] or "", lower, flags=re.DOTALL)
+    return None if name == "nil" else name
+
+
+def _number(text: str) -> int | float:
+    number: int | float
+    if "/" in text:
+        if not int(text.partition("/")[2]):
+            raise ValueError(text)
+        ratio = Fraction(text)
+        number = int(ratio) if ratio.denominator == 1 or abs(ratio) > LARGEST_NUMBER else float(ratio)
+    elif text.lstrip("+-").removesuffix(".").isdigit():
+        number = int(text.removesuffix("."))
+    else:
+        number = float(re.sub("[sfdl]", "e", text))
+    if abs(number) > LARGEST_NUMBER:
+        raise ValueError(text)
+    return number
+
+
+class _Nodes(Transformer):
+    """Builds nodes while lark parses, so that no parse tree is ever held."""
+
+    def __init__(self, file: str) -> None:
+        super().__init__()
+        self.file = file
+
+    def _at(self, token: Any, value: Value | tuple[Node, ...]) -> Node:
+        return Node(value, self.file, token.line, token.column)
+
+    def ATOM(self, token: Token) -> Node:
+        try:
+            return self._at(token, read_atom(token.value))
+        except ValueError:
+            raise self._at(token, None).fault(f"the number {token[:40]} is out of range.") from None
+
+    def STRING(self, token: Token) -> Node:
+        return self._at(token, String(re.sub(r"\\(.)", r"\1", token[1:-1], flags=re.DOTALL)))
+
+    def CHARACTER(self, token: Token) -> Node:
+        return self._at(token, (self._at(token, "#\\"), self._at(token, String(token[2:]))))
+
+    def prefixed(self, children: Sequence[Any]) -> Node:
+        token, datum = children
+        return self._at(token, (self._at(token, _PREFIXES.get(token, str(token))), datum))
+
+    def block(self, children: Sequence[Any]) -> None:
+        return None
+
+    def start(self, children: Sequence[Any]) -> list[Node | Token]:
+        return [child for child in children if child is not None]
+
+    def list(self, children: Sequence[Any]) -> Node:
+        node = self._at(children[0], tuple(filter(None, children[1:-1])))
+        node.end = (children[-1].line, children[-1].column)
+        return node
+
+
+@lru_cache(maxsize=8)
+def _parser(file: str) -> Lark:
+    return Lark.open("lisp.lark", rel_to=__file__, parser="lalr", transformer=_Nodes(file))
+
+
+def _is_command(node: Node, commands: Collection[str]) -> bool:
+    # A chunk may be called p.
+    return node.head in commands and [item.value for item in node.items()[1:2]] != ["isa"]
+
+
+def _balanced(forms: list[Node | Token], file: str, commands: Collection[str]) -> list[Node]:
+    """Return the forms, unless a ')' closes nothing."""
+    nodes: list[Node] = []
+    for form in forms:
+        if isinstance(form, Token):
+            raise _surplus(Place(file, form.line or 1, form.column or 1), nodes, commands)
+        nodes.append(form)
+    return nodes
+
+
+def _surplus(stray: Place, before: list[Node], commands: Collection[str]) -> ModelError:
+    """Blame the ')' that cut a command short and left its remains lying among the commands."""
+    models = [form for form in before if form.head == "define-model"]
+    body = models[-1].items()[2:] if models else before
+    for previous, node in zip(body, body[1:], strict=False):
+        if _is_command(previous, commands) and not _is_command(node, commands):
+            message = (
+                f"this ')' seems to end {previous} too early: {node} on line {node.line} is left "
+                f"outside it, and the ')' on line {stray.line} closes nothing."
+            )
+            return ModelError(located(Place(stray.file, *previous.end), message))
+    hint = f" The define-model was already closed on line {models[-1].end[0]}." if models else ""
+    return ModelError(located(stray, f"this ')' closes nothing. Remove it.{hint}"))
+
+
+def _unfinished(error: UnexpectedToken, text: str, file: str, commands: Collection[str]) -> ModelError:
+    """Explain a file that ends, or a list that closes, in the middle of something."""
+    stack = [item for item in error.state.value_stack if isinstance(item, Token)]  # type: ignore[attr-defined]
+    comments = [token for token in stack if token.type == "_BEGIN"]
+    last = (comments or stack[-1:] or [error.token])[0]
+    place = Place(file, last.line or 1, last.column or 1)
+    if comments:
+        return ModelError(located(place, "this block comment is never closed. End it with |#."))
+    if error.token.type != "$END" and last.type != "PREFIX":
+        place = Place(file, error.line, error.column)
+        cause = "this string is never closed" if error.token[:1] == '"' else f"unexpected {error.token[:2]!r}"
+        return ModelError(located(place, f"{cause}."))
+    if last.type == "PREFIX":
+        return ModelError(located(place, f"nothing follows this {last} mark."))
+    opened = sum(token.type == "OPEN" for token in stack)
+    if opened > MAX_DEPTH:
+        return ModelError(located(place, f"lists are nested more than {MAX_DEPTH} deep."))
+    culprit = _swallower(read_forms(text + "\n" + ")" * opened, file)[-1], commands)
+    if culprit is not None:
+        return culprit.fault(f"a ')' is missing: {culprit} seems to run on into the forms after it.")
+    return ModelError(located(place, "this '(' is never closed: a ')' is missing."))
+
+
+def _swallower(form: Node, commands: Collection[str]) -> Node | None:
+    """Find the first list that holds something which should have come after it."""
+    inner = [item for item in form.items() if item.is_list]
+    if form.head == "define-model":
+        return next(filter(None, (_swallower(item, commands) for item in inner)), None)
+    for item in inner:
+        if _is_command(item, commands) and (item.column <= form.column or form.head in ("p", "p*")):
+            return form
+        if form.head in ("add-dm", "define-chunks") and any(part.is_list for part in item.items()):
+            return form if _is_command(item, commands) else item
+    return None
