@@ -7,7 +7,7 @@ from typing import Any
 from neuroactr.io.errors import ModelError
 from neuroactr.language import predefined
 from neuroactr.language.commands.program import run
-from neuroactr.language.draft import MAX_FAULTS, Draft, TooManyFaults, function_key
+from neuroactr.language.draft import MAX_FAULTS, Draft, TooManyFaults, function_key, nearest
 from neuroactr.language.expressions import Call, Constant, Expression, Function
 from neuroactr.language.library import walk
 from neuroactr.language.lisp import RESERVED, read_function
@@ -28,6 +28,7 @@ def assemble(forms: Sequence[Node], source: str, functions: PythonFunctions | No
         reached = _reachable(draft, productions)
         _check_slots(draft)
         _check_variables(draft)
+        _check_early_focus(draft)
     except TooManyFaults:
         raise ModelError(
             "\n".join([*draft.faults, f"{source}: stopped after {MAX_FAULTS} faults."])
@@ -95,6 +96,24 @@ def _check_variables(draft: Draft) -> None:
             draft.report(use.fault(f"{name} holds a list, and lists are not supported as values."))
 
 
+def _check_early_focus(draft: Draft) -> None:
+    """A template that is still blank loads, as in ACT-R. In a real model the order is a slip."""
+    if node := draft.early_focus:
+        message = f"the chunk {node} is not defined yet. Put goal-focus after its definition."
+        if draft.chunks or draft.productions:
+            draft.report(node.fault(message))
+        else:
+            draft.warn(node, message)
+
+
+def _warn_of_strangers(draft: Draft, mentioned: set[object]) -> None:
+    known = {name for name in mentioned if isinstance(name, str)} | {*draft.chunks, *predefined.CHUNKS}
+    for name in [name for name in draft.associated if name not in known][:MAX_FAULTS]:
+        draft.warn(
+            draft.associated[name], f"nothing else in the model is named {name}. {nearest(name, known)}"
+        )
+
+
 def _mentioned(
     draft: Draft, productions: Sequence[Production], functions: Mapping[str, Function]
 ) -> Iterator[object]:
@@ -114,6 +133,7 @@ def _mentioned(
 
 def _model(draft: Draft, productions: tuple[Production, ...], functions: Mapping[str, Function]) -> Model:
     mentioned = set(_mentioned(draft, productions, functions))
+    _warn_of_strangers(draft, mentioned)
     own = {name: Chunk(name, dict(slots)) for name, slots in predefined.CHUNKS.items() if name in mentioned}
     return Model(
         name=str(draft.name),

@@ -26,12 +26,16 @@ def function_key(name: str) -> str:
     return name.lower().replace("_", "-")
 
 
+def nearest(name: str, known: Collection[str]) -> str:
+    """`suggest`, for names that may be very many: comparing with a whole memory takes seconds."""
+    if len(known) > 2000:
+        known = list(islice((other for other in known if other[:2] == name[:2]), 2000)) or list(known)[:2000]
+    return suggest(name, known)
+
+
 def unknown(node: Node, kind: str, known: Collection[str]) -> ModelError:
     """Return the fault for a name that names nothing."""
-    name = str(node.value) if isinstance(node.value, str) else str(node)
-    if len(known) > 2000:  # comparing with every chunk of a large memory takes seconds
-        known = list(islice((other for other in known if other[:2] == name[:2]), 2000)) or list(known)[:2000]
-    return node.fault(f"unknown {kind} '{node}'. {suggest(name, known)}")
+    return node.fault(f"unknown {kind} '{node}'. {nearest(str(node), known)}")
 
 
 @dataclass
@@ -42,7 +46,6 @@ class Draft:
     name: str | None = None
     blending: bool = False
     parameters: dict[str, Setting] = field(default_factory=dict)
-    hooks: dict[str, Node] = field(default_factory=dict)
     types: dict[str, predefined.ChunkType] = field(default_factory=lambda: dict(predefined.CHUNK_TYPES))
     slots: dict[str, None] = field(default_factory=dict)
     filled_slots: dict[str, Node] = field(default_factory=dict)  # where each is first given a value
@@ -52,6 +55,8 @@ class Draft:
     productions: dict[str, Production] = field(default_factory=dict)
     disabled: set[str] = field(default_factory=set)
     buffer_chunks: dict[str, str] = field(default_factory=dict)
+    early_focus: Node | None = None  # a goal-focus that came before anything was defined
+    associated: dict[str, Node] = field(default_factory=dict)  # names in similarities and Sji
     requested_buffers: set[str] = field(default_factory=set)
     similarities: dict[tuple[Value, Value], float] = field(default_factory=dict)
     sji: dict[tuple[str, str], float] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """The Lisp subset is checked and reduced to the core forms of `expressions`."""
 
+import inspect
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -80,6 +81,23 @@ def resolve_function(draft: Draft, node: Node) -> str:
     )
 
 
+def check_arity(draft: Draft, name: str, count: int, node: Node) -> None:
+    """Raise a fault at `node` unless the Python function or `defun` can be called with `count` arguments."""
+    if name in draft.python_functions:
+        try:
+            inspect.signature(draft.python_functions[name]).bind(*range(count))
+        except TypeError as error:
+            raise node.fault(
+                f"the Python function {name} is called with {count} arguments: {error}."
+            ) from None
+        except ValueError:
+            pass  # some functions written in C do not say what they take
+        return
+    parameters = draft.defuns[name].arguments(2)[1].items("a list of arguments")
+    if len(parameters) != count and not any(str(item.value).startswith("&") for item in parameters):
+        raise node.fault(f"{name} is defined with {len(parameters)} arguments and called with {count}.")
+
+
 def checked_template(node: Node, count: int) -> str:
     """Return a format string that `count` values can fill."""
     template = node.text("a format string written in place")
@@ -147,10 +165,7 @@ def _call(scope: Scope, node: Node) -> Expression:
     else:
         name = resolve_function(draft, head)
         arguments = node.arguments()
-        if name not in draft.python_functions:
-            parameters = draft.defuns[name].arguments(2)[1].items("a list of arguments")
-            if not any(str(item.value).startswith("&") for item in parameters):
-                node.arguments(len(parameters), len(parameters))
+        check_arity(draft, name, len(arguments), node)
     values = tuple(_reduce(scope, argument) for argument in arguments)
     _check_constants(draft, name, arguments, values)
     return Call(name, values, node.place)

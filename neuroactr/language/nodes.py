@@ -13,6 +13,7 @@ class Node:
     """An atom or a list. The empty list is the atom nil, as in Lisp."""
 
     __slots__ = ("column", "depth", "end", "file", "line", "value")
+    depth: int
 
     def __init__(self, value: "Value | tuple[Node, ...]", file: str, line: int, column: int) -> None:
         self.value = None if value == () else value

@@ -72,7 +72,8 @@ def _are_buffers(value: Any) -> bool:
     return isinstance(value, tuple) and all(item in BUFFERS for item in value)
 
 
-HOOKS = ("sim-hook", "reward-hook", "bl-hook", "activation-offsets", "utility-offsets")
+# Each hook, and how many arguments its function is called with.
+HOOKS = {"sim-hook": 2, "reward-hook": 3, "bl-hook": 1, "activation-offsets": 1, "utility-offsets": 1}
 
 PARAMETERS: Mapping[str, Parameter] = {
     "esc": _switch(),
@@ -113,7 +114,7 @@ PARAMETERS: Mapping[str, Parameter] = {
     "iu": _number(0.0, _ANY),
     "nu": _number(0.0, _ANY, "epl"),
     "ut": _number(None, _ANY),
-    "ul": _switch(),
+    "ul": _switch("esc"),
     "alpha": _number(0.2, _ANY, "ul"),
     "epl": _switch(),
     "tt": _number(2.0, _POSITIVE, "epl"),
@@ -233,6 +234,8 @@ def check_setting(name: str, value: object) -> Setting:
         plain = (int(plain[0]) + int(plain[1]) * 0x9E3779B97F4A7C15) % 2**63
     elif name == "needs-mouse" and isinstance(plain, str):
         plain = True  # a colour for the cursor
+    elif name in HOOKS and isinstance(plain, str):
+        plain = plain.replace("_", "-")
     if not parameter.accepts(plain):
         raise NeuroactrError(f"the parameter :{name} must be {parameter.constraint}, not {_shown(plain)}.")
     if not _is_number(plain):

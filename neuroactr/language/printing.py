@@ -102,15 +102,18 @@ def _format_value(value: Value, letter: str, prefix: list[str], flags: str) -> s
     if letter == "d" and isinstance(value, int):
         return format(value, sign + ("," if ":" in flags else "")).rjust(width, prefix[1][1:] or " ")
     if letter == "f" and isinstance(value, int | float) and _digits(value).is_finite():
-        return _fixed(_digits(value), width, int(prefix[1]) if prefix[1] else None, sign).rjust(width)
+        return _fixed(value, width, int(prefix[1]) if prefix[1] else None, sign).rjust(width)
     return show(value).rjust(width)
 
 
-def _fixed(number: Decimal, width: int, decimals: int | None, sign: str) -> str:
+def _fixed(value: float, width: int, decimals: int | None, sign: str) -> str:
+    number = _digits(value)
+    whole, _, fraction = format(number, sign + "f").partition(".")
     if decimals is None:
-        whole, _, fraction = format(number, sign + "f").partition(".")
         room = width - len(whole) - 1 + (abs(number) < 1)
         decimals = max(1, min(room, len(fraction)) if width else len(fraction))
+    if decimals < len(fraction):
+        number = Decimal(_single(value))  # 2.675 is stored as 2.67499..., and rounds down
     rounded = number.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP, Context(prec=1100))
     text = format(rounded, sign + "f") + ("" if decimals else ".")
     # Lisp gives up the zero before the point when it does not fit.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
@@ -121,7 +122,7 @@ def _surplus(stray: Place, before: list[Node], commands: Collection[str]) -> Mod
     """Blame the ')' that cut a command short and left its remains lying among the commands."""
     models = [form for form in before if form.head == "define-model"]
     body = models[-1].items()[2:] if models else before
-    for previous, node in zip(body, body[1:], strict=False):
+    for previous, node in pairwise(body):
         if _is_command(previous, commands) and not _is_command(node, commands):
             message = (
                 f"this ')' seems to end {previous} too early: {node} on line {node.line} is left "
@@ -134,7 +135,7 @@ def _surplus(stray: Place, before: list[Node], commands: Collection[str]) -> Mod
 
 def _unfinished(error: UnexpectedToken, text: str, file: str, commands: Collection[str]) -> ModelError:
     """Explain a file that ends, or a list that closes, in the middle of something."""
-    stack = [item for item in error.state.value_stack if isinstance(item, Token)]  # type: ignore[attr-defined]
+    stack = [item for item in error.state.value_stack if isinstance(item, Token)]
     comments = [token for token in stack if token.type == "_BEGIN"]
     last = (comments or stack[-1:] or [error.token])[0]
     place = Place(file, last.line or 1, last.column or 1)

@@ -56,31 +56,46 @@ def _find(nodes: Sequence[Node], name: str) -> Node | None:
 
 
 def check_bindings(draft: Draft, production: str, side: Sequence[Clause], before: set[str]) -> set[str]:
-    """Check one side of a production, given the variables bound `before` it. Returns all that are bound."""
+    """Check one side of a production, given the variables bound `before` it. Returns all that it binds."""
     providers = [provider for part, _ in side for provider in _providers(part)]
+    offered = before | {name for name, _ in providers}
+    unbound = [(name, nodes) for part, nodes in side for name in _used(part) if name not in offered]
+    for name, nodes in unbound:
+        hint = " " + suggest(f"={name}", [f"={other}" for other in offered]) if offered else ""
+        message = f"the variable ={name} is never bound in the production {production}.{hint}"
+        draft.report((_find(nodes, name) or nodes[0]).fault(message))
     bound = set(before)
     while ready := {name for name, needs in providers if name not in bound and needs <= bound}:
         bound |= ready
-    offered = before | {name for name, _ in providers}
-    unbound = False
-    for part, nodes in side:
-        for name in _used(part):
-            if name not in offered:
-                unbound = True
-                hint = suggest(f"={name}", [f"={other}" for other in offered])
-                message = f"the variable ={name} is never bound in the production {production}. {hint}"
-                draft.report((_find(nodes, name) or nodes[0]).fault(message))
+    if offered - bound and not unbound:
+        circle = ", ".join(f"={name}" for name in sorted(offered - bound))
+        nodes = next(nodes for part, nodes in side if set(_used(part)) - bound)
+        draft.report(nodes[0].fault(f"the bindings of {circle} in the production {production} are circular."))
+    elif not unbound:
+        _check_indirection(draft, side)
+    _check_bound_once(draft, production, side, before)
+    return offered
+
+
+def _check_bound_once(draft: Draft, production: str, side: Sequence[Clause], before: set[str]) -> None:
     taken = before | {part.buffer for part, _ in side if isinstance(part, BufferTest)}
     for part, nodes in side:
         if isinstance(part, Bind):
             if part.variable.name in taken:
                 draft.report(nodes[1].fault(f"the variable {nodes[1]} already has a value in {production}."))
             taken.add(part.variable.name)
-    if offered - bound and not unbound:
-        circle = ", ".join(f"={name}" for name in sorted(offered - bound))
-        nodes = next(nodes for part, nodes in side if set(_used(part)) - bound)
-        draft.report(nodes[0].fault(f"the bindings of {circle} in the production {production} are circular."))
-    return offered
+
+
+def _check_indirection(draft: Draft, side: Sequence[Clause]) -> None:
+    """A variable that names a slot in a test may not itself come from a slot named by a variable."""
+    direct = {
+        name for part, _ in side for name, needs in _providers(part) if isinstance(part, Bind) or not needs
+    }
+    for part, nodes in side:
+        for slot in part.slots if isinstance(part, BufferTest) else ():
+            if isinstance(slot.name, Variable) and slot.name.name not in direct:
+                message = f"={slot.name.name} names a slot, so it must be bound by a slot with a fixed name."
+                draft.report((_find(nodes, slot.name.name) or nodes[0]).fault(message))
 
 
 def in_binding_order(side: Sequence[Clause]) -> list[Clause]:

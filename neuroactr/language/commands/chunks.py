@@ -53,6 +53,15 @@ def define_chunks(draft: Draft, form: Node) -> Node:
     return form.beside(tuple(names))
 
 
+def add_dm_chunks(draft: Draft, form: Node) -> None:
+    for node in form.arguments():
+        with draft.going_on():
+            chunk = draft.chunk(node)
+            if chunk.name not in draft.chunks:
+                raise node.fault(f"{chunk.name} is one of ACT-R's own chunks, and cannot be added to memory.")
+            draft.chunks[chunk.name] = replace(chunk, in_memory=True)
+
+
 def _define(draft: Draft, description: Node, in_memory: bool) -> str:
     items: Sequence[Node] = description.items() if description.is_list else (description,)
     if not _is_named(items):
@@ -62,8 +71,6 @@ def _define(draft: Draft, description: Node, in_memory: bool) -> str:
         return name
     name = items[0].name("the name of a chunk")
     rest = undocumented(items[1:])
-    if name == "t":
-        raise items[0].expected("the name of a chunk")
     if name in draft.chunks or name in predefined.CHUNKS:
         owner = "this model" if name in draft.chunks else "ACT-R itself"
         if in_memory or _described(draft, rest):
@@ -135,6 +142,9 @@ def _chunk_for_buffer(draft: Draft, node: Node) -> str:
 
 def goal_focus(draft: Draft, form: Node) -> None:
     for node in form.arguments(0, 1):
+        if not (draft.slots or draft.chunks or draft.productions or node.is_list):
+            draft.early_focus = node
+            return
         draft.buffer_chunks["goal"] = _chunk_for_buffer(draft, node)
         draft.requested_buffers.discard("goal")
 

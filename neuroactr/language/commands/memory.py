@@ -70,15 +70,26 @@ def set_similarities(draft: Draft, form: Node) -> None:
     for node in form.arguments():
         with draft.going_on():
             first, second, similarity = _entry(node, 3, 3, "(chunk chunk similarity)")
-            draft.similarities.pop((second.atom(), first.atom()), None)
-            draft.similarities[first.atom(), second.atom()] = float(similarity.number())
+            if not isinstance(first.value, str) or not isinstance(second.value, str):
+                raise node.fault(
+                    "ACT-R sets similarities between chunks only. For other values, use :sim-hook."
+                )
+            pair = _associated(draft, first), _associated(draft, second)
+            draft.similarities.pop(pair[::-1], None)
+            draft.similarities[pair] = float(similarity.number())
+
+
+def _associated(draft: Draft, node: Node) -> str:
+    name = node.name("a chunk's name")
+    draft.associated.setdefault(name, node)
+    return name
 
 
 def add_sji(draft: Draft, form: Node) -> None:
     for node in form.arguments():
         with draft.going_on():
             source, chunk, strength = _entry(node, 3, 3, "(source chunk strength)")
-            draft.sji[source.name("a chunk's name"), chunk.name("a chunk's name")] = float(strength.number())
+            draft.sji[_associated(draft, source), _associated(draft, chunk)] = float(strength.number())
 
 
 def sdp(draft: Draft, form: Node) -> None:
@@ -105,7 +116,7 @@ def _with_parameter(draft: Draft, chunk: Chunk, key: Node, value: Node) -> Chunk
     if key.value == ":sjis":
         for entry in value.items():
             source, *_, strength = _entry(entry, 2, 3, "(source strength)")
-            draft.sji[source.name("a chunk's name"), chunk.name] = float(strength.number())
+            draft.sji[_associated(draft, source), chunk.name] = float(strength.number())
         return chunk
     if key.value in (":similarities", ":permanent-noise"):
         raise key.fault(f"setting {key} with sdp is not supported. Use set-similarities or :pas.")

@@ -53,7 +53,7 @@ def production(draft: Draft, form: Node) -> None:
     actions = _side(draft, body[arrows[0] + 1 :], _action)
     if len(draft.faults) == faults:  # a clause that was dropped would make its variables look unbound
         check_bindings(draft, name, actions, check_bindings(draft, name, conditions, set()))
-        _check_modified(draft, conditions, actions)
+        _check_buffers(draft, conditions, actions)
     draft.productions[name] = Production(
         name,
         tuple(cast(Condition, part) for part, _ in in_binding_order(conditions)),
@@ -139,26 +139,28 @@ def _buffer_action(draft: Draft, clause: Node, buffer: str) -> BufferAction:
     nodes = clause.arguments(0, 0) if kind == "-" else clause.arguments()
     if kind == "*" and buffer not in TAKE_MODIFICATION_REQUESTS:
         raise clause.fault(f"the {buffer} buffer takes no * requests. Use ={buffer}> to modify its chunk.")
-    source: str | Variable | None = None
-    copied: tuple[Slot, ...] = ()
-    if len(nodes) == 1 or (len(nodes) % 2 and nodes[1].is_keyword and nodes[0].value != "-"):
-        first, nodes = nodes[0], nodes[1:]
-        source = (
-            cast(Variable, first.term()) if first.is_variable else first.name("a variable or a chunk's name")
-        )
-        if isinstance(source, str) and source in predefined.CHUNKS:  # as in "+visual> clear"
-            copied, source = tuple(Slot(*item) for item in predefined.CHUNKS[source].items()), None
-        elif isinstance(source, str):
-            draft.chunk(first)
+    if len(nodes) == 1 and nodes[0].value not in predefined.CHUNKS:
+        source = nodes[0].term() if nodes[0].is_variable else draft.chunk(nodes[0]).name
+        return BufferAction(kind, buffer, source=cast(str | Variable, source))
     faults = len(draft.faults)
-    slots = copied + read_slots(draft, buffer, nodes, "request" if kind == "+" else "modification")
-    if kind == "+" and source is None and len(draft.faults) == faults:
+    if len(nodes) == 1:  # as in "+visual> clear"
+        slots = tuple(Slot(name, value) for name, value in draft.chunk(nodes[0]).slots.items())
+    else:
+        slots = read_slots(draft, buffer, nodes, "request" if kind == "+" else "modification")
+    if kind == "+" and len(draft.faults) == faults:
         check_request(buffer, slots, clause)
-    return BufferAction(kind, buffer, slots, source)
+    return BufferAction(kind, buffer, slots)
 
 
-def _check_modified(draft: Draft, conditions: Sequence[Clause], actions: Sequence[Clause]) -> None:
-    tested = {part.buffer for part, _ in conditions if isinstance(part, BufferTest)}
+def _check_buffers(draft: Draft, conditions: Sequence[Clause], actions: Sequence[Clause]) -> None:
+    tested: set[str] = set()
+    for part, nodes in conditions:
+        if isinstance(part, BufferTest):
+            if part.buffer in tested:
+                draft.report(
+                    nodes[0].fault(f"a production can have only one {nodes[0]} condition. Join the two.")
+                )
+            tested.add(part.buffer)
     for part, nodes in actions:
         if isinstance(part, BufferAction) and part.kind in "=*" and part.buffer not in tested:
             message = (

@@ -7,9 +7,9 @@ from functools import reduce
 
 from neuroactr.io.errors import suggest
 from neuroactr.language.commands import chunks, memory, perception, procedural, settings
-from neuroactr.language.draft import Draft
+from neuroactr.language.draft import Draft, function_key
 from neuroactr.language.nodes import Node, pairs
-from neuroactr.language.syntax import LARGEST_NUMBER
+from neuroactr.language.syntax import LARGEST_NUMBER, read_forms
 from neuroactr.language.values import String
 
 Command = Callable[[Draft, Node], Node | None]
@@ -20,6 +20,7 @@ _MACROS: dict[str, Command] = {
     "chunk-type": chunks.chunk_type,
     "define-chunks": chunks.define_chunks,
     "add-dm": chunks.define_chunks,
+    "add-dm-chunks": chunks.add_dm_chunks,
     "mod-chunk": chunks.mod_chunk,
     "set-chunk-slot-value": chunks.mod_chunk,
     "goal-focus": chunks.goal_focus,
@@ -196,6 +197,18 @@ def _setf(draft: Draft, form: Node) -> None:
         draft.variables[_variable_name(name)] = _evaluate(draft, value)
 
 
+def _call_python(draft: Draft, form: Node) -> None:
+    """Call one of the user's Python functions now. Text that it returns is run as further commands."""
+    name, *arguments = (_evaluate(draft, node) for node in form.arguments(1))
+    key = function_key(name.text("a command's name, as a string"))
+    if key not in draft.python_functions:
+        raise name.fault(f"the command '{key}' must be passed from Python in `functions`.")
+    values = (node.value.text if isinstance(node.value, String) else node.atom() for node in arguments)
+    text = draft.python_functions[key](*values)
+    if isinstance(text, str):
+        run(draft, read_forms(text, f"<{key}>", COMMANDS))
+
+
 def _declared(draft: Draft, form: Node) -> None:
     """It was dealt with before any command ran, or has no effect on a model."""
 
@@ -204,6 +217,7 @@ _OUTSIDE_MODEL: dict[str, Command] = {
     "define-model": _define_model,
     "clear-all": _clear_all,
     "require-extra": _require_extra,
+    "call-act-r-command": _call_python,
     **dict.fromkeys(_DEFINITIONS, _defvar),
     **dict.fromkeys(("setf", "setq"), _setf),
     **dict.fromkeys(("defun", "add-act-r-command", "in-package"), _declared),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from neuroactr.io.errors import ModelError, NeuroactrError
 from neuroactr.language.draft import Draft
-from neuroactr.language.lisp import resolve_function
+from neuroactr.language.lisp import check_arity, resolve_function
 from neuroactr.language.nodes import Node, pairs
 from neuroactr.language.parameters import (
     DISPLAY_ONLY,
@@ -50,7 +50,8 @@ def _set(draft: Draft, key: Node, node: Node) -> None:
         )
         if name.endswith("offsets") and draft.parameters.get(name) not in (None, function):
             raise node.fault(f"only one function is supported for :{name}. Add the two in one function.")
-        draft.parameters[name], draft.hooks[name] = function, node
+        check_arity(draft, function, HOOKS[name], node)
+        draft.parameters[name] = function
         return
     if name == "do-not-harvest" and node.value is not None:
         draft.parameters[name] = _unharvested(draft, node)
