@@ -16,6 +16,7 @@ from neuroactr.language.values import String, Value
 
 MAX_CHARACTERS = 64_000_000
 LARGEST_NUMBER = 3.4e38  # ACT-R computes in 32-bit floats
+_WORD = re.compile("[^ ]+")
 _PREFIXES = {"'": "quote", "#'": "function", "`": "backquote", ",": "unquote"}
 
 
@@ -60,6 +61,11 @@ def _number(text: str) -> int | float:
     return number
 
 
+def _spliced(children: Sequence[Any]) -> list[Any]:
+    """Open up the runs of atoms, and drop the comments."""
+    return [item for child in children if child for item in (child if isinstance(child, list) else (child,))]
+
+
 class _Nodes(Transformer):
     """Builds nodes while lark parses, so that no parse tree is ever held."""
 
@@ -70,11 +76,18 @@ class _Nodes(Transformer):
     def _at(self, token: Any, value: Value | tuple[Node, ...]) -> Node:
         return Node(value, self.file, token.line, token.column)
 
-    def ATOM(self, token: Token) -> Node:
+    def _atom(self, text: str, token: Any, offset: int) -> Node:
         try:
-            return self._at(token, read_atom(token.value))
+            return Node(read_atom(text), self.file, token.line, token.column + offset)
         except ValueError:
-            raise self._at(token, None).fault(f"the number {token[:40]} is out of range.") from None
+            place = Place(self.file, token.line, token.column + offset)
+            raise ModelError(located(place, f"the number {text[:40]} is out of range.")) from None
+
+    def ATOM(self, token: Token) -> Node:
+        return self._atom(token.value, token, 0)
+
+    def WORDS(self, token: Token) -> list[Node]:
+        return [self._atom(word[0], token, word.start()) for word in _WORD.finditer(token)]
 
     def STRING(self, token: Token) -> Node:
         return self._at(token, String(re.sub(r"\\(.)", r"\1", token[1:-1], flags=re.DOTALL)))
@@ -90,10 +103,10 @@ class _Nodes(Transformer):
         return None
 
     def start(self, children: Sequence[Any]) -> list[Node | Token]:
-        return [child for child in children if child is not None]
+        return _spliced(children)
 
     def list(self, children: Sequence[Any]) -> Node:
-        node = self._at(children[0], tuple(filter(None, children[1:-1])))
+        node = self._at(children[0], tuple(_spliced(children[1:-1])))
         node.end = (children[-1].line, children[-1].column)
         return node
 

@@ -146,7 +146,8 @@ def _clause(model: Model, part: Condition | Action) -> list[str]:
         return ["!stop!"]
     if part.template is not None:
         return [f"!output! {_list((String(part.template), *part.items))}"]
-    return [f"!output! {_term(part.items[0]) if len(part.items) == 1 else _list(part.items)}"]
+    # At the head of a list, a string would be read as a format string.
+    return [f"!output! {_term(part.items[0]) if isinstance(part.items[0], String) else _list(part.items)}"]
 
 
 def _outermost(model: Model, expression: Expression) -> str:
