@@ -25,7 +25,8 @@ class Narration(Protocol):
     def check(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Return a user's table with this task's columns as typed values, or raise `NeuroactrError`.
 
-        `choice` is already checked, and is missing where the trial has not been played.
+        All the columns are there. `choice` is already checked, and is empty where the trial has not been
+        played. An outcome may be empty too: the caller refuses that where a later trial depends on it.
         """
 
     def situation(self, trial: Trial) -> str:

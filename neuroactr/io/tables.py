@@ -14,7 +14,6 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.io.text import read_text
@@ -124,7 +123,7 @@ def _column_name(name: object) -> str:
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         table = pd.read_parquet(path)
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "it is not a whole Parquet file"
         raise NeuroactrError(f"{path}: cannot read the file: {cause}.") from None
     return table.reset_index(drop=not any(table.index.names))

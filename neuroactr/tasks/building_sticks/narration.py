@@ -2,18 +2,28 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from neuroactr.engine.narration import Trial
 from neuroactr.io.tables import flags, numbers, refuse
 from neuroactr.tasks.building_sticks.problems import CLASSIC, CLEAR_MARGIN, Problem
 
-_SIDES = {"overshoot": "over", "undershoot": "under"}
-_MEMORY_DECAYS = (0.0, 0.8, 1.0)  # the last trial, a fading average, and a plain count
+_NEARER = ("B", "C", "neither")
+_OUTCOMES = {
+    "overshoot": ("over worked", "over then under", "over failed"),
+    "undershoot": ("under worked", "under then over", "under failed"),
+}
+_ALL_OUTCOMES = sum(_OUTCOMES.values(), ())
+_DECAYS = np.array([0.0, 0.8, 1.0])  # the last trial only, a fading sum, and a plain count
 
 
 class SticksNarration:
-    """One short line a trial, because every token costs a pass through the backbone."""
+    """One short line a trial, such as `C nearer: under then over`.
+
+    It says what the player notices and not the four lengths: every digit is a token to pay for, and a
+    small frozen backbone cannot subtract.
+    """
 
     name = "building-sticks"
     instructions = "Sticks: go over or under?\n"
@@ -23,39 +33,47 @@ class SticksNarration:
         {**CLASSIC[0]._asdict(), "choice": "undershoot", "resets": 0, "solved": True},
         {**CLASSIC[1]._asdict(), "choice": "undershoot", "resets": 1, "solved": True},
         {**CLASSIC[4]._asdict(), "choice": "overshoot", "resets": 0, "solved": True},
-        {**CLASSIC[8]._asdict(), "choice": "overshoot", "resets": 1, "solved": True},
+        {**CLASSIC[8]._asdict(), "choice": "overshoot", "resets": 1, "solved": False},
+        {**CLASSIC[9]._asdict(), "choice": "overshoot", "resets": 1, "solved": True},
     )
 
     def check(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """Lengths must have a < c < target < b. A played trial needs `resets`; `solved` is optional."""
+        """Lengths must have a < c < target < b. A trial counts as solved unless `solved` says otherwise."""
         checked = trials.assign(**{name: numbers(trials, name) for name in Problem._fields})
         refuse(trials, "a", checked["a"] <= 0, "a length must be above 0")
         for short, long in (("a", "c"), ("c", "target"), ("target", "b")):
-            refuse(trials, short, checked[short] >= checked[long], "the lengths need a < c < target < b")
-        trials = trials.reindex(columns=trials.columns.union(self.outcome_columns, sort=False))
+            reason = f"it must be less than '{long}', as the task has a < c < target < b"
+            refuse(trials, short, checked[short] >= checked[long], reason)
         resets = numbers(trials, "resets", allow_missing=True)
         refuse(trials, "resets", (resets < 0) | (resets % 1 > 0), "a count is needed")
         return checked.assign(resets=resets, solved=flags(trials, "solved").fillna(True))
 
     def situation(self, trial: Trial) -> str:
-        """Say which first stick looks nearer to the target."""
-        return f"{_looks(trial)} nearer:"
+        """Say which first stick, if either, comes clearly nearer to the target."""
+        return f" {_nearer(trial)} nearer"
 
     def outcome(self, trial: Trial) -> str:
-        """Say which strategy came first, and whether it worked."""
-        return f" {_SIDES[trial['choice']]} {'won' if _worked(trial) else 'failed'}\n"
+        """Say which strategy came first, and whether the player had to switch."""
+        return f": {_result(trial)}\n"
 
     def features(self, trial: Trial, earlier: Sequence[Trial]) -> list[float]:
-        """Return the looks, and the history."""
-        return [float(_looks(trial) == side) for side in _SIDES.values()]
+        """Count each kind of earlier line in three ways, apart for each look of the present problem."""
+        history = np.zeros((len(_NEARER), len(_ALL_OUTCOMES), len(_DECAYS)))
+        for age, past in enumerate(reversed(earlier)):
+            history[_NEARER.index(_nearer(past)), _ALL_OUTCOMES.index(_result(past))] += _DECAYS**age
+        looks = [_nearer(trial) == stick for stick in _NEARER]
+        return np.outer(looks, np.append(history, 1.0)).ravel().tolist()
 
 
-def _looks(trial: Trial) -> str:
+def _nearer(trial: Trial) -> str:
     over, under = trial["b"] - trial["target"], trial["target"] - trial["c"]
     if abs(over - under) <= CLEAR_MARGIN:
         return "neither"
-    return "over" if over < under else "under"
+    return "B" if over < under else "C"
 
 
-def _worked(trial: Trial) -> bool:
-    return bool(trial["solved"]) and trial["resets"] == 0
+def _result(trial: Trial) -> str:
+    worked, switched, failed = _OUTCOMES[trial["choice"]]
+    if not trial["solved"]:
+        return failed
+    return switched if trial["resets"] else worked

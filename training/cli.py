@@ -1,0 +1,212 @@
+"""LightningCLI with built-in recipes, our error messages, and settings taken from a checkpoint."""
+
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from jsonargparse import Namespace, get_loader
+from lightning.pytorch.cli import ArgsType, LightningArgumentParser, LightningCLI
+from neuroactr.training.data import AgentChoices
+from neuroactr.training.metrics import WandbMode
+from neuroactr.training.module import HeadModule
+
+from neuroactr.io.arguments import Parser
+from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.io.output import OutputFolder, output_folder
+from neuroactr.io.text import read_text
+from neuroactr.llm.checkpoint import CHECKPOINT_NAME, checkpoint_file, read_checkpoint
+
+CONFIG_NAME = "config.yaml"
+_DESCRIPTIONS = {
+    "fit": "Train a Llama choice head on ACT-R agents' choices.",
+    "validate": "Score a trained head on the validation split.",
+    "test": "Score a trained head on the splits unseen_problems and classic.",
+}
+_TRAINER_DEFAULTS = {
+    "max_epochs": 20,
+    "devices": 1,
+    "num_sanity_val_steps": 0,
+    "enable_checkpointing": False,  # `fit` writes the one checkpoint itself
+    "enable_model_summary": False,
+}
+# These say what to do with one run. Saved in a recipe, they would overwrite or upload unasked.
+_RUN_KEYS = ("config", "out", "overwrite", "resume", "ckpt_path", "wandb", "device", "json")
+
+
+class _Recipe(NamedTuple):
+    source: str
+    settings: dict[str, Any]
+
+
+class _Parser(Parser, LightningArgumentParser):
+    """Lightning's parser with our errors."""
+
+
+class HeadCLI(LightningCLI):
+    """Parses one command's arguments, and builds its `model`, `datamodule` and `trainer`.
+
+    Flags override a checkpoint's settings, and those override `--config` files.
+    """
+
+    def __init__(self, command: str, arguments: list[str]) -> None:
+        self.command = command
+        self.arguments = arguments
+        self.checkpoint: Path | None = None
+        self.steps_done = 0
+        super().__init__(
+            HeadModule,
+            AgentChoices,
+            save_config_callback=None,
+            trainer_defaults=_TRAINER_DEFAULTS,
+            parser_class=_Parser,
+            parser_kwargs={"prog": f"neuroactr {command}", "description": _DESCRIPTIONS[command]},
+            run=False,
+            load_from_checkpoint_support=False,  # it would put an import path in the checkpoint
+        )
+
+    def add_default_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--seed_everything", "--seed", type=bool | int, default=0, help="true draws one.")
+        parser.add_argument("--device", type=str | None, help="Short for --trainer.accelerator: cpu, cuda.")
+        parser.add_argument("--ckpt_path", type=str | None, help="A last.ckpt, or the folder that holds it.")
+        if self.command != "fit":
+            parser.add_argument("--json", action="store_true", help="Print the scores as JSON.")
+            return
+        parser.add_argument("--out", type=str | None, help="By default a new folder in results/.")
+        parser.add_argument("--overwrite", action="store_true", help="Replace the results in --out.")
+        parser.add_argument("--resume", action="store_true", help="Carry on the run in --out.")
+        parser.add_argument("--wandb", type=WandbMode, default="offline", help="Only online sends anything.")
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.link_arguments("data.task", "model.task")
+        parser.link_arguments("seed_everything", "data.seed", compute_fn=_as_seed)
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
+        names, flags = _take_configs(self.arguments)
+        recipes = [_read_recipe(name) for name in names]
+        self.config = _merge(parser, recipes, flags)
+        if self.config.ckpt_path:
+            self.checkpoint = checkpoint_file(self.config.ckpt_path)
+        if self.command != "fit" and self.checkpoint is None:
+            raise NeuroactrError(f"'{self.command}' needs --ckpt_path, the last.ckpt that 'fit' wrote.")
+        if self.command == "fit" and (self.config.out is not None or self.config.resume):
+            workspace = self.output().workspace  # a taken folder is refused before any work
+            if self.config.resume:
+                self.checkpoint = _checkpoint_to_resume(workspace)
+                recipes.insert(0, _read_recipe(str(workspace / CONFIG_NAME)))
+        if self.checkpoint:
+            self.spec, contents = read_checkpoint(self.checkpoint)
+            self.steps_done = contents.get("global_step", 0)
+            recipes.append(_Recipe(str(self.checkpoint), _settings(contents, self.config)))
+            self.config = _merge(parser, recipes, flags)
+
+    def before_instantiate_classes(self) -> None:
+        self.config.data.seed = int(self.config.seed_everything)  # by now drawn, if it was `true`
+        if self.config.device:
+            self.config.trainer.accelerator = self.config.device
+        if self.config.get("json"):
+            self.config.trainer.enable_progress_bar = False
+        self.recipe = self._recipe()
+        self.has_own_loggers = self.config.trainer.logger is not None
+        if not self.has_own_loggers:
+            self.config.trainer.logger = False  # ours need the output folder, so `fit` adds them
+
+    def instantiate_trainer(self, **kwargs: Any) -> Any:
+        try:
+            trainer = super().instantiate_trainer(**kwargs)
+        except (ValueError, TypeError) as error:
+            raise NeuroactrError(f"trainer: {error}") from None
+        if trainer.world_size > 1:
+            raise NeuroactrError(
+                "A head on a frozen backbone trains on one device. Set trainer.devices to 1."
+            )
+        return trainer
+
+    def after_instantiate_classes(self) -> None:
+        if self.checkpoint:
+            self.spec.require(self.model.spec)
+        self.model.backbone.to(self.trainer.strategy.root_device)
+        self.datamodule.backbone = self.model.backbone
+        self.datamodule.progress = self.trainer.progress_bar_callback is not None
+
+    def output(self) -> OutputFolder:
+        """Return the checked output folder of `fit`."""
+        given = self.config
+        name = given.data.task.replace("_", "-")
+        return output_folder(
+            given.out, name=name, overwrite=given.overwrite, resumable=True, resume=given.resume
+        )
+
+    def _recipe(self) -> str:
+        """Return YAML that repeats this run when given to `--config`."""
+        config = self.config.clone()
+        for key in _RUN_KEYS:
+            config.pop(key, None)
+        return self.parser.dump(config, skip_unset=False, skip_validation=True)
+
+
+def _as_seed(seed: bool | int) -> int:
+    if not 0 <= seed < 2**32:
+        raise ValueError(f"the seed must be from 0 to {2**32 - 1}")
+    return int(seed)
+
+
+def _take_configs(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Return the values of `--config`, which may name built-in recipes, and the other arguments."""
+    names, others = [], []
+    rest = iter(arguments)
+    for argument in rest:
+        flag, _, value = argument.partition("=")
+        if flag in ("-c", "--config"):
+            names.append(value or next(rest, ""))
+        else:
+            others.append(argument)
+    return names, others
+
+
+def _read_recipe(name: str) -> _Recipe:
+    files = resources.files("neuroactr.configs").iterdir()
+    built_in = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
+    path, known = Path(name).expanduser(), name.replace("-", "_")
+    if path.is_file():
+        text = read_text(path)
+    elif known in built_in:
+        text = built_in[known].read_text(encoding="utf-8")
+    else:
+        raise NeuroactrError(
+            f"--config '{name}' is no file and no built-in recipe. {suggest(known, built_in)}"
+        )
+    try:
+        settings = get_loader("yaml")(text)
+    except yaml.YAMLError as error:
+        raise NeuroactrError(f"{name}: not valid YAML: {error}") from None
+    if not isinstance(settings, dict):
+        raise NeuroactrError(f"{name}: a recipe must hold keys such as 'model', 'data' and 'trainer'.")
+    return _Recipe(name, settings)
+
+
+def _merge(parser: LightningArgumentParser, recipes: list[_Recipe], flags: list[str]) -> Namespace:
+    merged = Namespace()
+    for source, settings in recipes:
+        try:
+            merged = parser.parse_object(settings, merged)
+        except NeuroactrError as error:
+            raise NeuroactrError(f"{source}: {error}") from None
+    return parser.parse_args(flags, namespace=merged)
+
+
+def _checkpoint_to_resume(workspace: Path) -> Path:
+    if not (workspace / CHECKPOINT_NAME).is_file():
+        raise NeuroactrError(
+            f"{workspace} holds no {CHECKPOINT_NAME} to resume from. Start without --resume."
+        )
+    return workspace / CHECKPOINT_NAME
+
+
+def _settings(checkpoint: dict[str, Any], config: Namespace) -> dict[str, Any]:
+    """Return the checkpoint's model and data settings: known keys only, so that it cannot name a class."""
+    model, data = (
+        {name: value for name, value in checkpoint.get(key, {}).items() if name in config[group]}
+        for group, key in (("model", "hyper_parameters"), ("data", "datamodule_hyper_parameters"))
+    )
+    return {"model": model, "data": data, "seed_everything": data.get("seed", config.seed_everything)}

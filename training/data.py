@@ -1,0 +1,150 @@
+"""Agents' trials in four splits, and the backbone's states for them."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import pandas as pd
+import torch
+from jaxtyping import Float, Int
+from lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
+
+from neuroactr.io.arguments import require_at_least
+from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.llm.backbone import Backbone
+from neuroactr.llm.transcripts import transcribe
+from neuroactr.tasks import Task, simulate
+from neuroactr.tasks.building_sticks import BuildingSticks
+from neuroactr.tasks.building_sticks.problems import random_problems
+
+TEST_SPLITS = ("unseen_problems", "classic")
+# Problems and agent numbers belong to a split whatever the seed and sizes, so no setting can mix two.
+_FIRST_AGENT = {"classic": 0, "unseen_problems": 1_000_000, "validation": 2_000_000, "train": 3_000_000}
+_EVALUATION_BATCH = 4096
+
+
+def _building_sticks(trials: int) -> dict[str, Task]:
+    pool = random_problems(30_000, seed=0)
+    return {
+        "train": BuildingSticks(problems=pool[:20_000], trials=trials),
+        "validation": BuildingSticks(problems=pool[20_000:25_000], trials=trials),
+        "unseen_problems": BuildingSticks(problems=pool[25_000:], trials=trials),
+        "classic": BuildingSticks(),
+    }
+
+
+_SPLIT_TASKS: dict[str, Callable[[int], dict[str, Task]]] = {"building-sticks": _building_sticks}
+
+
+def split_tasks(name: str, trials: int = 1) -> dict[str, Task]:
+    """Return the version of the named task that each split's agents do."""
+    known = name.replace("_", "-")
+    if known not in _SPLIT_TASKS:
+        raise NeuroactrError(f"A head cannot be trained on the task '{name}'. {suggest(known, _SPLIT_TASKS)}")
+    return _SPLIT_TASKS[known](trials)
+
+
+class AgentChoices(LightningDataModule):
+    """ACT-R agents' decisions. No two splits share an agent or a problem.
+
+    Args:
+        task: The task that the agents do.
+        train_agents: Agents whose decisions the head learns from.
+        validation_agents: Agents for tuning.
+        test_agents: Agents in each of the splits unseen_problems and classic.
+        trials: Random problems for each agent.
+        parameters: ACT-R parameters to change, such as {egs: 2}.
+        noise: How the agents' noise is drawn.
+        batch_size: Decisions in a training batch.
+        seed: For the agents and the order of batches.
+    """
+
+    def __init__(
+        self,
+        task: str = "building-sticks",
+        train_agents: int = 2000,
+        validation_agents: int = 200,
+        test_agents: int = 500,
+        trials: int = 15,
+        parameters: dict[str, bool | int | float] | None = None,
+        noise: Literal["logistic", "softmax"] = "logistic",
+        batch_size: int = 256,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.save_hyperparameters()
+        require_at_least(
+            1,
+            self.hparams,
+            "data",
+            "train_agents",
+            "validation_agents",
+            "test_agents",
+            "trials",
+            "batch_size",
+        )
+        self.tasks = split_tasks(task, trials)
+        self.options = list(self.tasks["train"].options)
+        self.narration = self.tasks["train"].narration
+        self.agents = {"train": train_agents, "validation": validation_agents} | dict.fromkeys(
+            TEST_SPLITS, test_agents
+        )
+        self.backbone: Backbone | None = None  # the trained module's, unless set before `setup`
+        self.progress = False
+        self._trials: dict[str, pd.DataFrame] = {}
+        self._states: dict[str, Float[Tensor, "decision width"]] = {}
+
+    def trials(self, split: str) -> pd.DataFrame:
+        """Return the split's trials on which the agent made a choice. The agents run once."""
+        if split not in self._trials:
+            trials = simulate(
+                self.tasks[split],
+                agents=self.agents[split],
+                first_agent=_FIRST_AGENT[split],
+                seed=self.hparams["seed"],
+                parameters=self.hparams["parameters"],
+                noise=self.hparams["noise"],
+                progress=self.progress,
+            ).trials
+            if trials["choice"].isna().all():
+                raise NeuroactrError("The agents made no choices to learn from. Check data.parameters.")
+            self._trials[split] = trials.dropna(subset="choice").reset_index(drop=True)
+        return self._trials[split]
+
+    def choices(self, split: str) -> Int[Tensor, " decision"]:
+        """Return the number of the option that each agent chose."""
+        return torch.tensor(pd.Index(self.options).get_indexer(pd.Index(self.trials(split)["choice"])))
+
+    def probabilities(self, split: str) -> Float[Tensor, "decision option"]:
+        """Return the probabilities that the agents' choices were drawn from."""
+        columns = [f"p_{option}" for option in self.options]
+        return torch.tensor(self.trials(split)[columns].to_numpy(dtype="float32"))
+
+    def states(self, split: str) -> Float[Tensor, "decision width"]:
+        """Return the backbone's state before each choice. It is frozen, so it reads each transcript once."""
+        if split not in self._states:
+            backbone = self.backbone or self.trainer.lightning_module.backbone  # type: ignore[union-attr]
+            transcripts = transcribe(self.trials(split), self.narration)
+            label = f"Reading {split}" if self.progress else None
+            self._states[split] = backbone.states(transcripts, progress=label)
+        return self._states[split]
+
+    def setup(self, stage: str) -> None:
+        for split in {"fit": ("train", "validation"), "validate": ("validation",)}.get(stage, TEST_SPLITS):
+            self.states(split)
+
+    def train_dataloader(self) -> DataLoader:
+        dataset = self._dataset("train")
+        # This sampler's order depends on seed and epoch alone, so a resumed run equals an unbroken one.
+        sampler: DistributedSampler = DistributedSampler(dataset, 1, 0, seed=self.hparams["seed"])
+        return DataLoader(dataset, batch_size=self.hparams["batch_size"], sampler=sampler)
+
+    def val_dataloader(self) -> DataLoader:
+        return DataLoader(self._dataset("validation"), batch_size=_EVALUATION_BATCH)
+
+    def test_dataloader(self) -> list[DataLoader]:
+        return [DataLoader(self._dataset(split), batch_size=_EVALUATION_BATCH) for split in TEST_SPLITS]
+
+    def _dataset(self, split: str) -> TensorDataset:
+        return TensorDataset(self.states(split), self.choices(split), self.probabilities(split))

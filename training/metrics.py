@@ -1,0 +1,63 @@
+"""Where a run's metrics go: `metrics.csv` always, and Weights & Biases, offline unless asked."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+
+from neuroactr.io.errors import NeuroactrError
+
+WandbMode = Literal["offline", "online", "disabled"]
+
+
+def csv_logger(folder: Path, *, steps_done: int) -> CSVLogger:
+    """Return the logger of `metrics.csv`, with the rows of the steps that a resumed run has done."""
+    earlier = _read_metrics(folder)  # Lightning deletes the file when it starts to write
+    logger = CSVLogger(folder, name="", version="")
+    for _, row in earlier[earlier["step"] < steps_done].iterrows():
+        metrics: dict[Any, Any] = row.dropna().to_dict()
+        if "epoch" in metrics:
+            metrics["epoch"] = int(metrics["epoch"])
+        logger.log_metrics(metrics, step=int(row["step"]))
+    logger.save()
+    return logger
+
+
+def loss_curves(folder: Path) -> dict[str, pd.Series]:
+    """Return the training and validation loss after each epoch, counted from 1."""
+    metrics = _read_metrics(folder)
+    return {
+        split: metrics.groupby(metrics["epoch"] + 1)[f"{split}/nll"].last().dropna()
+        for split in ("train", "validation")
+        if f"{split}/nll" in metrics
+    }
+
+
+@contextmanager
+def wandb_loggers(folder: Path, mode: WandbMode, name: str) -> Iterator[list[Logger]]:
+    """Yield the logger of a W&B run (none if disabled), and close the run afterwards."""
+    if mode == "disabled":
+        yield []
+        return
+    if mode == "offline":
+        os.environ["WANDB_ERROR_REPORTING"] = "false"  # W&B sends crash reports even when offline
+    import wandb
+
+    settings = wandb.Settings(silent=mode == "offline", console="off")
+    project = os.environ.get("WANDB_PROJECT", "neuroactr")
+    try:
+        run = wandb.init(dir=folder, mode=mode, project=project, name=name, settings=settings)
+    except wandb.Error as error:
+        raise NeuroactrError(f"Cannot start W&B: {error} Add --wandb disabled to train without it.") from None
+    with run:
+        yield [WandbLogger(experiment=run, save_dir=folder)]
+    wandb.teardown()  # its service writes logs in the folder until it stops
+
+
+def _read_metrics(folder: Path) -> pd.DataFrame:
+    path = folder / "metrics.csv"
+    return pd.read_csv(path) if path.is_file() and path.stat().st_size else pd.DataFrame({"step": []})
