@@ -4,7 +4,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
+import yaml  # type: ignore[import-untyped, unused-ignore]
 from jsonargparse import Namespace, get_loader
 from lightning.pytorch.cli import ArgsType, LightningArgumentParser, LightningCLI
 from neuroactr.training.data import AgentChoices
@@ -79,12 +79,14 @@ class HeadCLI(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.link_arguments("data.task", "model.task")
-        parser.link_arguments("seed_everything", "data.seed", compute_fn=_as_seed)
+        parser.link_arguments("seed_everything", "data.seed", compute_fn=int)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
         names, flags = _take_configs(self.arguments)
         recipes = [_read_recipe(name) for name in names]
         self.config = _merge(parser, recipes, flags)
+        if not 0 <= self.config.seed_everything < 2**32:
+            raise NeuroactrError(f"The seed must be from 0 to {2**32 - 1}.")
         if self.config.ckpt_path:
             self.checkpoint = checkpoint_file(self.config.ckpt_path)
         if self.command != "fit" and self.checkpoint is None:
@@ -143,12 +145,6 @@ class HeadCLI(LightningCLI):
         for key in _RUN_KEYS:
             config.pop(key, None)
         return self.parser.dump(config, skip_unset=False, skip_validation=True)
-
-
-def _as_seed(seed: bool | int) -> int:
-    if not 0 <= seed < 2**32:
-        raise ValueError(f"the seed must be from 0 to {2**32 - 1}")
-    return int(seed)
 
 
 def _take_configs(arguments: list[str]) -> tuple[list[str], list[str]]:

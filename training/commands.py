@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from neuroactr.training.cli import CONFIG_NAME, HeadCLI
 from neuroactr.training.data import TEST_SPLITS
-from neuroactr.training.metrics import csv_logger, loss_curves, wandb_loggers
+from neuroactr.training.metrics import WandbMode, csv_logger, loss_curves, wandb_loggers
 from neuroactr.training.scores import head_probabilities, score
 
 from neuroactr.io.errors import NeuroactrError
@@ -53,7 +53,7 @@ def fit(arguments: list[str]) -> Path:
         with output as folder:
             cli.datamodule.setup("fit")  # before any file is written, so that a failure here leaves none
             write_text(folder / CONFIG_NAME, cli.recipe)
-            mode = "disabled" if cli.has_own_loggers else cli.config.wandb
+            mode: WandbMode = "disabled" if cli.has_own_loggers else cli.config.wandb
             with wandb_loggers(folder, mode, output.path.name) as wandb:
                 trainer.loggers = [csv_logger(folder, steps_done=cli.steps_done), *wandb, *trainer.loggers]
                 _train(cli, folder)
@@ -91,6 +91,8 @@ def _train(cli: HeadCLI, folder: Path) -> None:
     cli.trainer.callbacks.append(last)  # type: ignore[attr-defined]
     with _interruptible(cli.trainer):
         cli.trainer.fit(cli.model, datamodule=cli.datamodule, ckpt_path=cli.checkpoint, weights_only=True)
+    if not all(weights.isfinite().all() for weights in cli.model.parameters()):
+        raise NeuroactrError("Training diverged. Start again with a lower model.learning_rate.")
     if not last.path.exists():  # no epoch was left to run
         last.save(cli.trainer)
 

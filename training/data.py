@@ -1,7 +1,7 @@
 """Agents' trials in four splits, and the backbone's states for them."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal, cast
 
 import pandas as pd
 import torch
@@ -124,7 +124,7 @@ class AgentChoices(LightningDataModule):
     def states(self, split: str) -> Float[Tensor, "decision width"]:
         """Return the backbone's state before each choice. It is frozen, so it reads each transcript once."""
         if split not in self._states:
-            backbone = self.backbone or self.trainer.lightning_module.backbone  # type: ignore[union-attr]
+            backbone = self.backbone or cast(Any, self.trainer).lightning_module.backbone
             transcripts = transcribe(self.trials(split), self.narration)
             label = f"Reading {split}" if self.progress else None
             self._states[split] = backbone.states(transcripts, progress=label)

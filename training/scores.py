@@ -13,7 +13,6 @@ from torch.nn.functional import cross_entropy, nll_loss, one_hot
 
 from neuroactr.llm.transcripts import decisions
 
-_RIDGE = 1e-5  # enough to settle the weights of features that hardly ever occur
 _LEAST_PROBABILITY = 1e-7  # keeps one surprise from making a whole split's score infinite
 
 
@@ -67,13 +66,13 @@ def head_probabilities(
 def fit_logistic(
     features: Float[Tensor, "decision feature"], targets: Float[Tensor, "decision option"]
 ) -> Float[Tensor, "feature option"]:
-    """Return the weights of a multinomial logistic regression. A constant must be among the features."""
+    """Return the weights of a multinomial logistic regression, under a standard normal prior."""
     weights = torch.zeros(features.shape[1], targets.shape[1], requires_grad=True)
     optimizer = torch.optim.LBFGS([weights], max_iter=500, line_search_fn="strong_wolfe")
 
     def loss() -> Float[Tensor, ""]:
         optimizer.zero_grad()
-        value = cross_entropy(features @ weights, targets) + _RIDGE * weights.square().sum()
+        value = cross_entropy(features @ weights, targets) + weights.square().sum() / (2 * len(features))
         value.backward()
         return value
 

@@ -91,4 +91,4 @@ def load_head(
         head.load_state_dict(weights, assign=True)
     except RuntimeError:
         raise NeuroactrError(f"{checkpoint}: the checkpoint is damaged: its weights do not fit.") from None
-    return TrainedHead(tuple(spec.options), narration, model, head.eval())
+    return TrainedHead(tuple(spec.options), narration, model, head.float().eval())

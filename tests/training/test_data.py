@@ -45,10 +45,11 @@ def test_the_features_baseline_agrees_with_scipy():
     generator = np.random.default_rng(0)
     x = np.column_stack([np.ones(400), generator.normal(size=(400, 2))])
     y = (x @ [0.3, 1.0, -0.5] + generator.logistic(size=400) > 0).astype(float)
-    expected = minimize(lambda w: np.mean(np.logaddexp(0, x @ w) - y * (x @ w)), np.zeros(3)).x
+    # The difference of two standard normal weights has variance 2.
+    expected = minimize(lambda w: np.sum(np.logaddexp(0, x @ w) - y * (x @ w)) + w @ w / 4, np.zeros(3)).x
 
     weights = fit_logistic(torch.tensor(x).float(), torch.tensor(np.column_stack([y, 1 - y])).float())
 
     assert (weights[:, 0] - weights[:, 1]).tolist() == pytest.approx(
-        expected, abs=5e-3
-    )  # ours has a slight ridge
+        expected, abs=1e-3
+    )  # both stop near the optimum
