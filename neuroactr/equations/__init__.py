@@ -1,1 +1,34 @@
-"""Equations."""
+"""ACT-R's equations as pure, batched, differentiable functions. They need no engine.
+
+The agent axis comes first. A parameter is one number, or a tensor with one value per agent.
+"""
+
+from neuroactr.equations.activation import (
+    associative_strength,
+    base_level,
+    hybrid_base_level,
+    optimized_base_level,
+    partial_matching,
+    spreading_activation,
+)
+from neuroactr.equations.choice import Noise, add_noise, choice_probabilities, noisy_threshold, select
+from neuroactr.equations.retrieval import retrieval_latency, retrieval_probabilities
+from neuroactr.equations.utility import learn_utility, reward_utility
+
+__all__ = [
+    "Noise",
+    "add_noise",
+    "associative_strength",
+    "base_level",
+    "choice_probabilities",
+    "hybrid_base_level",
+    "learn_utility",
+    "noisy_threshold",
+    "optimized_base_level",
+    "partial_matching",
+    "retrieval_latency",
+    "retrieval_probabilities",
+    "reward_utility",
+    "select",
+    "spreading_activation",
+]

@@ -13,6 +13,10 @@ class ModelError(NeuroactrError):
     """A fault in a model, reported where its author can fix it."""
 
 
+class ModelWarning(UserWarning):
+    """Something in a model that runs, but perhaps not as its author meant."""
+
+
 @dataclass(frozen=True)
 class Place:
     """A position in a file. Lines and columns count from 1."""

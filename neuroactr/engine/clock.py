@@ -1,0 +1,77 @@
+"""Each agent's own clock, in whole milliseconds, and the timers that stand for its pending events."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
+
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import Field, Schema, State
+from neuroactr.equations.parameters import PerAgent
+
+NEVER = 1 << 62
+LONG_AGO = -NEVER
+Milliseconds = int | Int[Tensor, " row"]
+
+_LONGEST = float(1 << 50)  # an infinite latency must still fit the clock
+
+
+def milliseconds(seconds: PerAgent) -> Milliseconds:
+    """Round a duration as ACT-R does: in 32-bit floats, halves to even."""
+    if isinstance(seconds, Tensor):
+        return (seconds.detach().float() * 1000).round().clamp(max=_LONGEST).long()
+    return _rounded(seconds)
+
+
+@functools.lru_cache(maxsize=256)
+def _rounded(seconds: float) -> int:
+    return round(min(float(np.float32(min(seconds, _LONGEST)) * np.float32(1000)), _LONGEST))
+
+
+class Timer:
+    """At most one pending event per agent."""
+
+    def __init__(self, clock: "Clock", due: Field) -> None:
+        self._clock, self.due = clock, due
+
+    def start(self, rows: Rows, delay: Milliseconds) -> None:
+        """Schedule the event, in place of any that is pending."""
+        self.due[rows] = self._clock.now[rows] + delay
+
+    def cancel(self, rows: Rows) -> None:
+        self.due[rows] = NEVER
+
+    def pending(self, rows: Rows) -> Bool[Tensor, " row"]:
+        return self.due[rows] != NEVER
+
+    def ring(self, everyone: Rows) -> Rows:
+        """Return the agents whose event is due at this instant, and take it off their schedule."""
+        rows = everyone.where(self.due.of(everyone.state) == self._clock.instant.of(everyone.state))
+        if rows:
+            self.cancel(rows)
+        return rows
+
+
+class Clock:
+    """The time of every agent."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self.now = schema.field(0)
+        self.instant = schema.field(-1)  # `now` for the agents that take part in this step, else -1
+        self.model_timers: list[Timer] = []
+        self.task_timers: list[Timer] = []
+
+    def timer(self, *, task: bool = False) -> Timer:
+        """Declare a kind of event. An agent that awaits only its task's events is idle."""
+        timer = Timer(self, self._schema.field(NEVER))
+        (self.task_timers if task else self.model_timers).append(timer)
+        return timer
+
+    def earliest(self, state: State, timers: Sequence[Timer] | None = None) -> Int[Tensor, " agent"]:
+        """Return the time of each agent's next event, or `NEVER`."""
+        timers = self.model_timers + self.task_timers if timers is None else timers
+        return functools.reduce(torch.minimum, (timer.due.of(state) for timer in timers))

@@ -1,0 +1,28 @@
+"""Which device a run uses, and how much to give it at once."""
+
+import torch
+
+from neuroactr.io.errors import NeuroactrError
+
+# A GPU spends its time launching kernels until the batch is large.
+_GPU_AGENTS = 50_000
+
+
+def block_size(device: torch.device) -> int:
+    """Return how many agents to run at once: enough to repay each call, and few enough to suit the cache."""
+    return 16_384 if device.type == "cpu" else 262_144
+
+
+def choose_device(name: str | torch.device, agents: int) -> torch.device:
+    """Return the named device or, for "auto", a GPU if there is one and the batch is large."""
+    if name == "auto":
+        return torch.device("cuda" if agents >= _GPU_AGENTS and torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name.lower() if isinstance(name, str) else name)
+    except RuntimeError:
+        device = torch.device("meta")
+    if device.type not in ("cpu", "cuda"):
+        raise NeuroactrError(f"unknown device '{name}'. The choices are: auto, cpu, cuda, cuda:N.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise NeuroactrError(f"PyTorch finds no CUDA device '{name}' on this machine. Use the device cpu.")
+    return device

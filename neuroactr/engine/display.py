@@ -1,0 +1,192 @@
+"""What is on each agent's screen.
+
+The features themselves are rows of a table that all agents share. An agent's display is a fixed
+number of places, each empty or showing one row. A task edits a draft, which vision takes over
+when it next updates.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr.engine.clock import LONG_AGO
+from neuroactr.engine.core import Core
+from neuroactr.engine.geometry import VIEWING_DISTANCE, feature_size
+from neuroactr.engine.layout import Chunks, Layout
+from neuroactr.engine.plan import FEATURE_SLOT
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.values import NIL, Codes
+from neuroactr.language.model import Feature
+
+COORDINATES = ("screen-x", "screen-y", "distance")
+Places = Bool[Tensor, "row place"]
+
+
+class Item:
+    """Features that appear, change and vanish together, in one of several looks."""
+
+    def __init__(self, display: "Display", places: slice, looks: Int[Tensor, "look place"]) -> None:
+        self._display, self._places, self._looks = display, places, looks
+
+    def show(self, rows: Rows, look: Int[Tensor, " row"] | int = 0) -> None:
+        """Put the item on the screen as new features, in place of any look that it had."""
+        self._display.edit(rows, self._places, self._features(rows, look), keep=False)
+
+    def change(self, rows: Rows, look: Int[Tensor, " row"] | int) -> None:
+        """Give the item another look. Features that were on the screen stay the same features."""
+        self._display.edit(rows, self._places, self._features(rows, look), keep=True)
+
+    def hide(self, rows: Rows) -> None:
+        """Take the item off the screen."""
+        self._display.edit(rows, self._places, rows.full(0, self._looks.shape[1]), keep=False)
+
+    def _features(self, rows: Rows, look: Tensor | int) -> Int[Tensor, "row place"]:
+        return self._looks.index_select(0, look if isinstance(look, Tensor) else rows.full(look))
+
+
+@dataclass(frozen=True)
+class Update:
+    """How a display changed."""
+
+    before: Places
+    deleted: Places
+    added: Places
+    modified: Places
+
+
+class Display:
+    """The screens of all agents. Items are added first, and `build` then makes the tables."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._features = [Feature({}, {})]  # row 0 is an empty place
+        self._rows: dict[tuple[frozenset, frozenset], int] = {}
+        self.size = 0
+        self.due = core.clock.timer()
+        # The procedural module holds an update back while a production is about to ask something of vision.
+        self.held_until: Callable[[Rows], Int[Tensor, " row"]] | None = None
+
+    def add(self, looks: Sequence[Sequence[Feature]]) -> Item:
+        """Declare an item with these looks. It is not on the screen until it is shown."""
+        width = max(max(map(len, looks), default=0), 1)
+        table = [[*map(self._row, look), *[0] * (width - len(look))] for look in looks]
+        self.size += width
+        return Item(self, slice(self.size - width, self.size), self._core.tensor(table).view(-1, width))
+
+    def _row(self, feature: Feature) -> int:
+        key = (frozenset(feature.location.items()), frozenset(feature.object.items()))
+        if key not in self._rows:
+            self._rows[key] = len(self._features)
+            location = {"distance": VIEWING_DISTANCE, **feature.location}
+            self._features.append(Feature({"size": feature_size(location), **location}, feature.object))
+        return self._rows[key]
+
+    def build(self) -> None:
+        """Fix the tables and declare the state."""
+        core, features = self._core, self._features
+        self.size = max(self.size, 1)
+        self.location_layout = Layout(
+            core, {FEATURE_SLOT, *COORDINATES, *(s for f in features for s in f.location)}
+        )
+        self.object_layout = Layout(core, {"screen-pos", *(slot for f in features for slot in f.object)})
+        self.union_layout = Layout(core, {*self.location_layout.slots, *self.object_layout.slots})
+        self._locations = core.tensor([self.location_layout.encode(f.location) for f in features])
+        self._objects = core.tensor([self.object_layout.encode(f.object) for f in features])
+        self._union = core.tensor([self.union_layout.encode({**f.location, **f.object}) for f in features])
+        points = [[feature.location.get(slot, 0) for slot in COORDINATES] for feature in features]
+        self._points = core.tensor(points, torch.float32)
+        self.shown, self._draft = core.field(0, self.size), core.field(0, self.size)
+        self.names, self._draft_names = core.field(NIL, self.size), core.field(NIL, self.size)
+        self._touched = core.field(False, self.size)
+        self._edits = core.field(0)
+        self.onset = core.field(LONG_AGO, self.size)
+        self.unseen = core.field(False, self.size)
+        self.finst = core.field(LONG_AGO, self.size)  # when it was placed
+
+    def edit(self, rows: Rows, places: slice, features: Int[Tensor, "row place"], *, keep: bool) -> None:
+        """Change some places of the draft, and have vision update."""
+        edits = self._edits[rows] + 1
+        self._edits[rows] = edits
+        steps = torch.arange(places.start, places.stop, device=features.device)
+        names = (edits[:, None] * self.size + steps) << 8  # reads as a number, and tells its place
+        if keep:
+            held = self._draft_names.columns(rows, places)
+            names = held.where(held != NIL, names)
+            self._touched.set_columns(rows, places, True)
+        self._draft.set_columns(rows, places, features)
+        self._draft_names.set_columns(rows, places, names.where(features != 0, NIL))
+        self.due.start(rows, 0)
+
+    def update(self, rows: Rows) -> Update:
+        """Show the draft."""
+        old, new = self.names[rows], self._draft_names[rows]
+        was, features, before = self.shown[rows], self._draft[rows], old != NIL
+        changed = old != new
+        update = Update(
+            before, changed & before, changed & (new != NIL), ~changed & before & self._touched[rows]
+        )
+        finsts = self.finst[rows]
+        kept = finsts.where(~changed, LONG_AGO)
+        if redrawn := rows.where(update.deleted.any(dim=1) & update.added.any(dim=1)):
+            # A feature that is deleted and added again, just as it was, keeps its finst.
+            same = (
+                redrawn.pick(features)[:, :, None] == redrawn.pick(was.where(update.deleted, -1))[:, None, :]
+            )
+            passed_on = redrawn.pick(finsts)[:, None, :].where(same, LONG_AGO).amax(dim=2)
+            kept = redrawn.place(kept, torch.maximum(redrawn.pick(kept), passed_on))
+        self.finst[rows] = kept
+        self.onset[rows] = self._core.clock.now[rows][:, None].where(update.added, self.onset[rows])
+        self.unseen[rows] = self.unseen[rows] | update.added
+        self.shown[rows], self.names[rows], self._touched[rows] = features, new, False
+        return update
+
+    def find(
+        self, rows: Rows, names: Int[Tensor, " row"]
+    ) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
+        """Return the place of each named feature, and whether it is still there."""
+        place = (names >> 8) % self.size
+        return place, (self.names.at(rows, place) == names) & (names != NIL)
+
+    def value(self, features: Int[Tensor, "..."], slot: str) -> Codes:
+        """Return a slot of features as a location request sees it: the object's value wins."""
+        column = self.union_layout.slot(self._union, slot)
+        return column.index_select(0, features.flatten()).view_as(features)
+
+    def points(self, features: Int[Tensor, "..."]) -> Float[Tensor, "... xyz"]:
+        return self._points.index_select(0, features.flatten()).view(*features.shape, 3)
+
+    def location(self, rows: Rows, place: Int[Tensor, " row"]) -> Chunks:
+        """Return the location chunk of the feature in each place."""
+        chunks = self._locations.index_select(0, self.shown.at(rows, place))
+        chunks[:, self.location_layout.position[FEATURE_SLOT]] = self.names.at(rows, place)
+        return chunks
+
+    def object(self, rows: Rows, place: Int[Tensor, " row"], location: Codes) -> Chunks:
+        """Return the object chunk of the feature in each place, with `location` as its `screen-pos`."""
+        chunks = self._objects.index_select(0, self.shown.at(rows, place))
+        chunks[:, self.object_layout.position["screen-pos"]] = location
+        return chunks
+
+    def attended(self, rows: Rows, marker: str | None) -> Places:
+        """Tell which places pass the test `:attended` t, nil or new."""
+        core = self._core
+        now = core.clock.now[rows]
+        marked = self.finst[rows] >= (now - core.duration("visual-finst-span", rows))[:, None]
+        if marker != "new":
+            return marked if marker else ~marked
+        recent = self.onset[rows] >= (now - core.duration("visual-onset-span", rows))[:, None]
+        return recent & self.unseen[rows] & ~marked
+
+    def mark(self, rows: Rows, place: Int[Tensor, " row"]) -> None:
+        """Put a finst on a feature, at the expense of the oldest if there are too many."""
+        self.finst.put(rows, place, self._core.clock.now[rows])
+        self.unseen.put(rows, place, False)
+        if self.size > (most := self._core.setting("visual-num-finsts")):
+            finsts = self.finst[rows]
+            marked = finsts != LONG_AGO
+            if crowded := rows.where(marked.sum(dim=1) > most):
+                oldest = crowded.pick(finsts.where(marked, -LONG_AGO)).min(dim=1).indices
+                self.finst.put(crowded, oldest, LONG_AGO)

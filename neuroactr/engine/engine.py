@@ -1,0 +1,120 @@
+"""One model, compiled for one task and device, and the step that moves all agents on."""
+
+from collections.abc import Iterable
+
+import torch
+
+from neuroactr.engine.clock import NEVER
+from neuroactr.engine.core import Core
+from neuroactr.engine.modules.goal import Goal
+from neuroactr.engine.modules.imaginal import Imaginal
+from neuroactr.engine.modules.module import Module
+from neuroactr.engine.modules.motor import Motor
+from neuroactr.engine.modules.retrieval import Retrieval
+from neuroactr.engine.modules.vision import Vision
+from neuroactr.engine.parts import Parts
+from neuroactr.engine.plan import buffers_used
+from neuroactr.engine.procedural.module import Procedural
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import State
+from neuroactr.engine.task import RUNNING, Experiment, Lab, Task
+from neuroactr.io.errors import ModelError
+
+# Those that come first see their events of one instant first.
+MODULES: tuple[type[Module], ...] = (Goal, Retrieval, Motor, Vision, Imaginal)
+
+
+class Engine:
+    """Tables and code only. What changes in a run is in a `State`, so one engine can serve many."""
+
+    def __init__(self, core: Core, task: Task | None, *, traced: bool, count_each: bool) -> None:
+        self.core, self.lab = core, Lab(core)
+        self.lab.engine = self
+        display = self.lab.display
+        self.experiment = task.stage(self.lab) if task else Experiment(self.lab)
+        self._scenery = display.add([core.model.features]) if core.model.features else None
+
+        used = buffers_used(core.model) | set(self.lab.supplies) | ({"visual"} if display.size else set())
+        kinds = [kind for kind in MODULES if used & set(kind.buffers)]
+        if missing := used.difference(*(kind.buffers for kind in kinds)):
+            raise ModelError(f"the engine has no module for the buffer {', '.join(sorted(missing))}.")
+        self.parts = Parts(core, self.lab, self.experiment, self._supplies(kinds), traced)
+        self.modules = [kind(self.parts) for kind in kinds]
+        self.motor = next((module for module in self.modules if isinstance(module, Motor)), None)
+        by_buffer = {buffer: module for module in self.modules for buffer in module.buffers}
+        self.procedural = Procedural(self.parts, by_buffer, count_each)
+        self.wake = core.clock.timer()  # an event that only brings about conflict resolution
+        self.deadline = core.field(NEVER - 1)
+        self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle
+
+    def _supplies(self, kinds: list[type[Module]]) -> dict[str, Iterable[str]]:
+        """Return the slots that the modules and the task can put in each buffer."""
+        supplies = {name: {*kind.supplies.get(name, ())} for kind in kinds for name in kind.buffers}
+        if Vision in kinds:
+            display = self.lab.display
+            display.build()
+            supplies |= {
+                "visual": {*display.object_layout.slots},
+                "visual-location": {*display.location_layout.slots},
+            }
+        return {name: slots | self.lab.supplies.get(name, set()) for name, slots in supplies.items()}
+
+    def start(self, everyone: Rows) -> None:
+        """Bring a blank state to time 0."""
+        self.core.start(everyone)
+        self.reserve(everyone.state, 1)
+        self.parts.start(everyone)
+        for part in (*self.modules, self.procedural):
+            part.start(everyone)
+        if self._scenery:
+            self._scenery.show(everyone)
+        self.experiment.start(everyone)
+        self.wake.start(everyone, 0)
+
+    def reserve(self, state: State, steps: int) -> None:
+        """Grow the state, so that this many steps can pass with no help from the host."""
+        for part in (self.parts.memory, *self.modules, self.procedural):
+            part.reserve(state, steps)
+
+    def step(self, everyone: Rows) -> None:
+        """Move each agent to its own next event, and run that instant in ACT-R's order of priority."""
+        self._advance(everyone)
+        self.wake.ring(everyone)
+        if ringing := self.lab.timer.ring(everyone):
+            self.experiment.on_timer(ringing)
+        for module in self.modules:
+            module.before_firing(everyone)
+        if firing := self.procedural.firing.ring(everyone):
+            productions = self.procedural.fire(firing)
+        for module in self.modules:
+            module.after_firing(everyone)
+        if firing:
+            self.procedural.finish_firing(firing, productions)
+        for module in self.modules:
+            module.at_last(everyone)
+        self._resolve(everyone)
+
+    def _advance(self, everyone: Rows) -> None:
+        clock, state = self.core.clock, everyone.state
+        if self._hears_idle:
+            idle = (clock.earliest(state, clock.model_timers) == NEVER) & (
+                self.lab.status.of(state) == RUNNING
+            )
+            if waiting := everyone.where(idle):
+                self.experiment.on_idle(waiting)
+        upcoming = clock.earliest(state)
+        moving = (upcoming <= self.deadline.of(state)) & (self.lab.status.of(state) == RUNNING)
+        instant = clock.instant.of(state).copy_(upcoming.where(moving, -1))
+        torch.maximum(clock.now.of(state), instant, out=clock.now.of(state))
+
+    def _resolve(self, everyone: Rows) -> None:
+        """Run conflict resolution for the agents whose instant is over and who have selected nothing."""
+        clock, state = self.core.clock, everyone.state
+        instant = clock.instant.of(state)
+        ready = (
+            (instant >= 0)
+            & (clock.earliest(state) > instant)
+            & (self.procedural.firing.due.of(state) == NEVER)
+        )
+        if resolving := everyone.where(ready & (self.lab.status.of(state) == RUNNING)):
+            self.procedural.resolve(resolving)

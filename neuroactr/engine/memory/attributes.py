@@ -1,0 +1,107 @@
+"""What memory knows about each chunk, besides its slots."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from jaxtyping import Int
+from torch import Tensor
+
+from neuroactr.engine.clock import LONG_AGO, milliseconds
+from neuroactr.engine.core import Core
+from neuroactr.engine.noise import identity
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import Field, Scalar, State
+from neuroactr.language.model import Chunk
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """One property of chunks: a table for the shared ones, and a field for each agent's own."""
+
+    shared: Tensor
+    own: Field
+
+
+class Attributes:
+    """Declares attributes, and keeps them together for copying and growing."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self.all: list[Attribute] = []
+
+    def add(self, shared: Any, blank: Scalar) -> Attribute:
+        """Declare an attribute. A chunk made at run time starts with `blank`."""
+        table = self._core.tensor(shared, torch.float32 if isinstance(blank, float) else torch.int64)
+        self.all.append(Attribute(table, self._core.field(blank, 1, *table.shape[1:])))
+        return self.all[-1]
+
+    def copy(self, rows: Rows, shared_row: Int[Tensor, " row"], own_row: Int[Tensor, " row"]) -> None:
+        """Give each agent its own copy of a shared chunk."""
+        for attribute in self.all:
+            values = attribute.shared.index_select(0, shared_row)
+            attribute.own.put(
+                rows, own_row, widened(values, attribute.own.of(rows.state), attribute.own.blank)
+            )
+
+
+def widened(values: Tensor, like: Tensor, blank: Scalar) -> Tensor:
+    """Pad the last axis of shared `values` if the agents' own table, `like`, has outgrown it."""
+    if like.dim() < 3 or like.shape[-1] == values.shape[-1]:
+        return values
+    return torch.cat(
+        [values, values.new_full((*values.shape[:-1], like.shape[-1] - values.shape[-1]), blank)], -1
+    )
+
+
+class Standing:
+    """What sets a chunk apart in a retrieval, when nothing is learned."""
+
+    def __init__(self, attributes: Attributes, chunks: list[Chunk]) -> None:
+        self.identity = attributes.add([identity(chunk.name) for chunk in chunks], 0)
+        levels = [math.nan if chunk.base_level is None else chunk.base_level for chunk in chunks]
+        self.base_level = attributes.add(levels, math.nan)
+        # Without :er, ACT-R gives a tie to the alphabetically first chunk.
+        order = {
+            name: rank for rank, name in enumerate(sorted((c.name.upper() for c in chunks), reverse=True))
+        }
+        self.precedence = attributes.add([1 + order[chunk.name.upper()] for chunk in chunks], 0)
+
+
+class History:
+    """When each chunk was made and used. Times are in milliseconds, newest first."""
+
+    def __init__(self, core: Core, attributes: Attributes, chunks: list[Chunk]) -> None:
+        self._core = core
+        self.count = attributes.add([chunk.reference_count for chunk in chunks], 0.0)
+        self.created = attributes.add([milliseconds(chunk.creation_time) for chunk in chunks], 0)
+        form = core.setting("ol") if core.has("bll") else True
+        self._keeps_all = form is None
+        self.references: Attribute | None = None
+        if form is not True:
+            lists = [_references(chunk, form) for chunk in chunks]
+            width = form or max(map(len, lists))
+            self.references = attributes.add(
+                [[*row, *[LONG_AGO] * (width - len(row))] for row in lists], LONG_AGO
+            )
+
+    def add_reference(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
+        """Count a use, now, of one of each agent's own chunks."""
+        self.count.own.put(rows, row, self.count.own.at(rows, row) + 1)
+        if self.references:
+            older = self.references.own.at(rows, row)[:, :-1]
+            self.references.own.put(rows, row, torch.cat([self._core.clock.now[rows][:, None], older], dim=1))
+
+    def reserve(self, state: State, more: int) -> None:
+        """Make room for `more` uses of any chunk."""
+        if self.references and self._keeps_all:
+            most = max(math.ceil(self.count.own.of(state).max()), self.references.shared.shape[1])
+            self.references.own.reserve(state, most + more, axis=2)
+
+
+def _references(chunk: Chunk, most: int | None) -> list[int]:
+    if chunk.references is not None:
+        return [milliseconds(time) for time in chunk.references[:most]]
+    count = math.ceil(chunk.reference_count)
+    return [milliseconds(chunk.creation_time * j / count) for j in range(1, min(count, most or count) + 1)]

@@ -1,0 +1,113 @@
+"""The chunks in memory that answer a request."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
+
+from neuroactr.engine.memory.attributes import Attribute, widened
+from neuroactr.engine.memory.shared import Pool
+from neuroactr.engine.memory.store import OUTSIDE, Memory
+from neuroactr.engine.plan import needs_value
+from neuroactr.engine.requests import Line, Request
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.values import NIL, ORDERS, TEST_BITS
+from neuroactr.language.productions import Slot
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """For each agent, some shared chunks followed by some of its own. Only the `eligible` ones count."""
+
+    rows: Rows
+    shared: Int[Tensor, "#row shared"]
+    own: Int[Tensor, "row own"]
+    eligible: Bool[Tensor, "row shared+own"]
+
+    def get(self, attribute: Attribute) -> Tensor:
+        """Return an attribute of each candidate."""
+        own = attribute.own.at(self.rows, self.own)
+        shared = attribute.shared.index_select(0, self.shared.flatten())
+        shared = widened(shared.view(*self.shared.shape, *shared.shape[1:]), own, attribute.own.blank)
+        return torch.cat([shared.expand(self.rows.size, *shared.shape[1:]), own], dim=1)
+
+    def only(self, holds: Bool[Tensor, "row candidate"]) -> "Candidates":
+        return replace(self, eligible=self.eligible & holds)
+
+
+def find_candidates(
+    memory: Memory, rows: Rows, request: Request, partial: bool
+) -> Iterator[tuple[Candidates, Request]]:
+    """Yield the candidates for a part of `rows` at a time, with that part's request.
+
+    Under `partial` matching only the hard constraints apply.
+    """
+    always = [line for line in request.tests if line.given is None]
+    filled = frozenset(
+        line.name for line in always if needs_value(Slot(line.name, line.value, line.modifier))
+    )
+    keys = [] if partial else [line.name for line in always if line.modifier == "=" and line.name in filled]
+    pool, key = memory.shared.pool(filled, keys)
+    for part in rows.pieces(pool.widest + memory.fingerprint.width(rows.state)):
+        picked = request.pick(part)
+        lines = [_hard(line) for line in picked.tests] if partial else picked.tests
+        yield _search(memory, part, lines, pool, picked.value(part, key) if key else None), picked
+
+
+def _hard(line: Line) -> Line:
+    """Return what is left of a test under partial matching: whether the slot must be filled or empty."""
+    if line.modifier in ORDERS or line.value is None:
+        return line
+    given = line.given if line.modifier == "=" else torch.zeros_like(line.codes, dtype=torch.bool)
+    return Line(line.name, "-", None, torch.full_like(line.codes, NIL), given)
+
+
+def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, key: Tensor | None) -> Candidates:
+    start, shared, in_range = _range(rows, pool, key)
+    width = memory.width(rows)
+    own = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
+    own_slots = memory.slots.own.of(rows.state)[:, :width]
+    for line in lines:
+        if (column := memory.layout.position.get(line.name)) is None:
+            admitted = line.admits(rows.full(NIL, 1))
+            in_range, own = in_range & admitted, own & admitted
+        else:
+            in_range = in_range & line.admits(memory.shared.slots[:, column].take(shared))
+            own = own & line.admits(own_slots[:, :, column].index_select(0, rows.agents))
+    own_rows, own = _compact(rows, own)
+    if memory.history and pool.widest:
+        # An agent's own copy of a shared chunk has the true history, so the shared one drops out.
+        position = pool.position.take(memory.shared.row_of(memory.name.own.at(rows, own_rows)))
+        spare = in_range.shape[1]
+        position = (position - start).where(own & (position >= 0), spare)
+        in_range = torch.nn.functional.pad(in_range, (0, 1)).scatter_(1, position.clamp(0, spare), False)[
+            :, :-1
+        ]
+    return Candidates(rows, shared, own_rows, torch.cat([in_range, own], dim=1))
+
+
+def _range(
+    rows: Rows, pool: Pool, key: Int[Tensor, " row"] | None
+) -> tuple[Int[Tensor, "row 1"] | int, Int[Tensor, "#row shared"], Bool[Tensor, "row shared"]]:
+    """Return where each agent's part of the pool starts, its chunks, and which of them are not padding."""
+    if key is None or pool.keys is None or not pool.widest:
+        return 0, pool.chunks[None], rows.full(True, len(pool.chunks))
+    key = key & TEST_BITS
+    start = torch.searchsorted(pool.keys, key)
+    count = torch.searchsorted(pool.keys, key, right=True) - start
+    steps = torch.arange(rows.most(count, pool.widest), device=key.device)
+    chunks = pool.chunks.take((start[:, None] + steps).clamp(max=len(pool.chunks) - 1))
+    return start[:, None], chunks, steps < count[:, None]
+
+
+def _compact(
+    rows: Rows, holds: Bool[Tensor, "row own"]
+) -> tuple[Int[Tensor, "row few"], Bool[Tensor, "row few"]]:
+    """Return the positions where `holds` is true, moved to the front, and which entries are not padding."""
+    ranks = holds.cumsum(dim=1)
+    width = rows.most(ranks[:, -1], holds.shape[1])
+    steps = torch.arange(holds.shape[1], device=holds.device)
+    positions = rows.full(0, width + 1).scatter_(1, ranks * holds, steps.expand_as(ranks))
+    return positions[:, 1:].contiguous(), steps[:width] < ranks[:, -1:]

@@ -1,0 +1,149 @@
+"""Declarative memory: the shared chunks, and the rows that each agent adds to them.
+
+An agent gets a row of its own for each chunk that it learns, and for each shared chunk whose
+history it changes. That row then stands in for the shared one.
+"""
+
+from collections.abc import Mapping
+
+import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
+
+from neuroactr.engine.buffers import Buffer
+from neuroactr.engine.core import Core
+from neuroactr.engine.layout import Chunks, Layout
+from neuroactr.engine.memory.attributes import Attributes, History, Standing
+from neuroactr.engine.memory.shared import SharedChunks
+from neuroactr.engine.plan import FEATURE_SLOT, RETRIEVING, Plan
+from neuroactr.engine.registers import Registers
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import State
+from neuroactr.engine.values import IN_BUFFER, NIL, STORED, Codes, code_of, index_of, within
+
+# Fingerprints are odd. A row with one of these never merges: it is not in memory, or is a duplicate for good.
+OUTSIDE, DUPLICATE = 0, 2
+
+
+class Memory:
+    """Takes in the chunks that leave buffers, and finds a chunk's slots from its name."""
+
+    def __init__(
+        self, core: Core, plan: Plan, registers: Registers, buffers: Mapping[str, Buffer], count_uses: bool
+    ) -> None:
+        self._core, self._plan, self.registers = core, plan, registers
+        self.layout = Layout(core, plan.memory_slots)
+        self.shared = SharedChunks(core, self.layout)
+        self._pointed_at = [buffer for name, buffer in buffers.items() if name in plan.pointed_at]
+        for name in plan.stored:
+            buffers[name].on_leaving = self._add
+
+        chunks, searched = self.shared.chunks, bool(plan.requests(*RETRIEVING))
+        self._attributes = Attributes(core)
+        self.slots = self._attributes.add(self.shared.slots, NIL)
+        self.name = self._attributes.add(code_of(torch.arange(len(chunks))), NIL)
+        self.standing = Standing(self._attributes, chunks) if searched else None
+        learning = searched and core.has("esc") and core.has("bll")
+        self.history = History(core, self._attributes, chunks) if learning or count_uses else None
+        self._known = self.shared.by_fingerprint if plan.stored and len(self.shared.in_memory) else None
+        self.fingerprint = core.field(OUTSIDE, 1)
+        self.used = core.field(0)
+        self._arrivals = core.field(0)
+        self._loose = core.field(False)  # some row names a chunk that is still in a buffer
+
+    def width(self, rows: Rows) -> int:
+        """Return a number of rows that covers the own chunks of these agents."""
+        return rows.most(self.used[rows], self.fingerprint.width(rows.state))
+
+    def slots_of(self, rows: Rows, names: Int[Tensor, " row"]) -> Chunks:
+        """Return the chunks with these names, in memory's layout. Any other value has no slots."""
+        chunks = self.shared.slots.index_select(0, self.shared.row_of(names))
+        if self._plan.stored:
+            row = index_of(names) - STORED
+            if stored := rows.where((row >= 0) & (row < self.used[rows])):
+                row = stored.pick(row).clamp(0, self.fingerprint.width(rows.state) - 1)
+                chunks = stored.place(chunks, self.slots.own.at(stored, row))
+        for buffer in self._pointed_at:
+            if held := rows.where(names == buffer.chunk_name):
+                chunks = held.place(chunks, self.layout.convert(buffer.slots[held], buffer.layout))
+        return chunks
+
+    def reserve(self, state: State, steps: int) -> None:
+        """Make room for all that can reach memory in this many steps."""
+        # In one step a buffer can lose a chunk to an arrival, to a clear, and to another arrival.
+        if more := 3 * steps * len(self._plan.stored):
+            width = int(self.used.of(state).max()) + more + 1
+            for field in (self.fingerprint, *(attribute.own for attribute in self._attributes.all)):
+                field.reserve(state, width)
+            if self.history:
+                self.history.reserve(state, more)
+
+    def _add(self, rows: Rows, buffer: Buffer, to_memory: bool) -> None:
+        chunks = buffer.slots[rows]
+        used = self.used[rows]
+        prints = buffer.layout.fingerprint(chunks) if to_memory else rows.full(OUTSIDE)
+        if to_memory:
+            own, row = (self.fingerprint.columns(rows, slice(self.width(rows))) == prints[:, None]).max(dim=1)
+            row = row.where(own, used)
+        else:
+            own, row = rows.full(False), used
+        shared = self._known(prints) if self._known else None
+        merged = own if shared is None else own | (shared > 0)
+
+        if buffer.name in self._plan.retrievable:
+            self._arrivals[rows] = self._arrivals[rows] + 1
+        if fresh := rows.where(~merged):
+            self._create(fresh, fresh.pick(row), self.layout.convert(fresh.pick(chunks), buffer.layout))
+        if self.history and shared is not None and (copying := rows.where(merged & ~own)):
+            self._attributes.copy(copying, copying.pick(shared), copying.pick(row))
+        if adding := rows.where(~own if self.history else ~merged):
+            self.fingerprint.put(adding, adding.pick(row), adding.pick(prints))
+            self.used[adding] = adding.pick(row) + 1
+        if self.history:
+            self.history.add_reference(rows, row)
+        if FEATURE_SLOT in buffer.layout.position and (merging := rows.where(own)):
+            self._note_feature(
+                merging, merging.pick(row), merging.pick(buffer.layout.slot(chunks, FEATURE_SLOT))
+            )
+        if buffer.name in self._plan.pointed_at:
+            names = self.name.own.at(rows, row)
+            self._rename(
+                rows, buffer, names if shared is None else code_of(shared).where(shared > 0, names), merged
+            )
+
+    def _create(self, rows: Rows, row: Int[Tensor, " row"], chunks: Chunks) -> None:
+        self.slots.own.put(rows, row, chunks)
+        self.name.own.put(rows, row, code_of(STORED + row))
+        if self.standing:
+            # Unlike the row number, this does not depend on which other chunks are kept.
+            self.standing.identity.own.put(rows, row, self._arrivals[rows])
+        if self.history:
+            self.history.created.own.put(rows, row, self._core.clock.now[rows])
+        if self._pointed_at:
+            self._loose[rows] = self._loose[rows] | _in_buffer(chunks).any(dim=1)
+
+    def _note_feature(self, rows: Rows, row: Int[Tensor, " row"], feature: Codes) -> None:
+        """A location that merges passes on its tie to the display."""
+        chunks = self.slots.own.at(rows, row)
+        held = chunks[:, self.layout.position[FEATURE_SLOT]]
+        held.copy_(feature.where(feature != NIL, held))
+        self.slots.own.put(rows, row, chunks)
+
+    def _rename(self, rows: Rows, buffer: Buffer, names: Codes, merged: Bool[Tensor, " row"]) -> None:
+        self.registers.rename(rows, buffer.chunk_name, names)
+        if loose := rows.where(self._loose[rows]):
+            part = slice(self.width(loose))
+            chunks, prints = self.slots.own.columns(loose, part), self.fingerprint.columns(loose, part)
+            pointers = chunks == buffer.chunk_name
+            chunks = torch.where(pointers, loose.pick(names)[:, None, None], chunks)
+            # ACT-R files a chunk under the names that its slots held then, and a merge retires a name.
+            refiled = self.layout.fingerprint(chunks).where(~loose.pick(merged)[:, None], DUPLICATE)
+            self.slots.own.set_columns(loose, part, chunks)
+            self.fingerprint.set_columns(
+                loose, part, refiled.where(pointers.any(dim=2) & (prints & 1 == 1), prints)
+            )
+            self._loose[loose] = _in_buffer(chunks).flatten(1).any(dim=1)
+
+
+def _in_buffer(codes: Codes) -> Bool[Tensor, "..."]:
+    return within(codes, IN_BUFFER, STORED)

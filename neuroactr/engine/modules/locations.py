@@ -1,0 +1,201 @@
+"""The `where` half of vision: location requests, and stuffing the visual-location buffer."""
+
+from dataclasses import replace
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr.engine.buffers import FULL, UNREQUESTED
+from neuroactr.engine.clock import NEVER, milliseconds
+from neuroactr.engine.display import COORDINATES, Places
+from neuroactr.engine.geometry import VIEWING_DISTANCE
+from neuroactr.engine.layout import Chunks
+from neuroactr.engine.modules.search import EXTREMES, least, narrow, split_words
+from neuroactr.engine.parts import Parts
+from neuroactr.engine.plan import FEATURE_SLOT
+from neuroactr.engine.requests import VARYING, Line, Request
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.values import NIL, numbers
+from neuroactr.language.productions import Slot
+
+_DEFAULT = (Slot(":attended", "new"), Slot("screen-x", "lowest"))
+_AXES = {"current-x": 0, "current-y": 1, "current-distance": 2}
+
+
+def point_of(parts: Parts, chunks: Chunks) -> Float[Tensor, "row xyz"]:
+    """Return the coordinates of chunks in memory's layout. x and y are NaN where a chunk has none."""
+    x, y, z = (numbers(parts.memory.layout.slot(chunks, slot)).float() for slot in COORDINATES)
+    return torch.stack([x, y, z.nan_to_num(nan=VIEWING_DISTANCE)], dim=1)
+
+
+class Focus:
+    """Where visual attention is."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.location = parts.registers.allocate()  # the chunk that the latest shift was given
+        self.point = parts.core.field(0.0, 3)
+        self.feature = parts.core.field(NIL)  # the feature that `location` was made from
+        self.engaged = parts.core.field(False)  # False at first and after a `clear`
+
+
+class Locations:
+    """The visual-location buffer."""
+
+    def __init__(self, parts: Parts, focus: Focus) -> None:
+        self._parts, self._core, self._display, self._focus = parts, parts.core, parts.display, focus
+        self.buffer = parts.buffers["visual-location"]
+        self.failed = self._core.field(False)
+        self._ties = self._core.draws("location")
+        self._varying = bool(parts.plan.held_symbols & {*EXTREMES, "current"})
+        self._unstuff = self._core.clock.timer()
+        changed = any(
+            a.buffer == "visual-location" and a.kind in "=@" and (a.slots or a.source)
+            for a in parts.plan.actions
+        )
+        self._stuffed = parts.registers.allocate(len(self.buffer.layout)) if changed else None
+        # Each form of `set-visloc-default` that has been asked for, and each agent's own form and values.
+        default = self._core.model.visloc_default
+        self._defaults = [tuple(_DEFAULT if default is None else default)]
+        self._default = self._core.field(1)
+        setting = [
+            r for r in parts.plan.requests("visual-location") if Slot("set-visloc-default", "t") in r.slots
+        ]
+        self._default_values = parts.registers.allocate(
+            max((len(request.slots) for request in setting), default=0)
+        )
+
+    def request(self, rows: Rows, request: Request) -> Rows | None:
+        """Answer a request. Return the agents, within `rows`, that found what they asked for."""
+        setting = request.line("set-visloc-default")
+        if setting and setting.given is None:
+            self._set_default(rows, [line for line in request.lines if line is not setting])
+            return None
+        place, found = self._search(rows, request)
+        self.failed[rows] = ~found
+        if missing := rows.where(~found):
+            self.buffer.fail(missing)
+            if self._parts.trace:
+                self._parts.trace.note(missing, "visual", "find-loc-failure")
+        if finding := rows.where(found):
+            self._deliver(finding, finding.pick(place), requested=True)
+        return finding
+
+    def stuff(self, rows: Rows) -> None:
+        """Put the match of the default request in each buffer that has no chunk."""
+        if not (empty := rows.where(~self.buffer.has(rows))):
+            return
+        for number, asking in empty.split(self._default[empty], len(self._defaults) + 1):
+            place, found = self._search(asking, self._default_request(asking, self._defaults[number - 1]))
+            if stuffing := asking.where(found):
+                self._deliver(stuffing, stuffing.pick(place), requested=False)
+                self._schedule_unstuffing(stuffing)
+
+    def unstuff(self, everyone: Rows) -> None:
+        """Withdraw stuffed chunks that have gone unused for too long."""
+        if rows := self._unstuff.ring(everyone):
+            self.buffer.erase(rows)
+            if self._parts.trace:
+                self._parts.trace.note(rows, "visual", "ERASE-BUFFER VISUAL-LOCATION")
+
+    def settle(self, everyone: Rows) -> None:
+        """Call off the unstuffing of chunks that were used, so that it does not prolong the run."""
+        if rows := everyone.where(self._unstuff.due.of(everyone.state) != NEVER):
+            untouched = self.buffer.has(rows, FULL | UNREQUESTED)
+            if self._stuffed:
+                untouched &= (self._stuffed[rows] == self.buffer.slots[rows]).all(dim=1)
+            self._unstuff.cancel(rows.where(~untouched))
+
+    def attended(self, rows: Rows, marker: str | None) -> Bool[Tensor, " row"]:
+        """Answer the query `attended` about the chunk in the buffer."""
+        place, present = self._display.find(rows, self.buffer.slot(rows, FEATURE_SLOT))
+        passed = self._display.attended(rows, marker).gather(1, place[:, None])[:, 0]
+        return self.buffer.has(rows) & passed.where(present, marker is None)
+
+    def _deliver(self, rows: Rows, place: Int[Tensor, " row"], *, requested: bool) -> None:
+        chunks = self.buffer.layout.convert(
+            self._display.location(rows, place), self._display.location_layout
+        )
+        self.buffer.set(rows, chunks, requested=requested)
+        if self._parts.trace:
+            self._parts.trace.set_buffer(rows, self.buffer)
+
+    def _schedule_unstuffing(self, rows: Rows) -> None:
+        if (delay := self._core.setting("unstuff-visual-location")) is not None:
+            self._unstuff.start(
+                rows, self._core.duration("visual-onset-span", rows) if delay is True else milliseconds(delay)
+            )
+            if self._stuffed:
+                self._stuffed[rows] = self.buffer.slots[rows]
+
+    def _set_default(self, rows: Rows, lines: list[Line]) -> None:
+        form = tuple(Slot(line.name, line.value, line.modifier) for line in lines)
+        if form not in self._defaults:
+            self._defaults.append(form)
+        self._default[rows] = self._defaults.index(form) + 1
+        values = self._default_values[rows]
+        for position, line in enumerate(lines):
+            values[:, position] = line.codes
+        self._default_values[rows] = values
+        self.stuff(rows)
+
+    def _default_request(self, rows: Rows, form: tuple[Slot, ...]) -> Request:
+        lines = []
+        for position, slot in enumerate(form):
+            constant = slot.value != VARYING
+            codes = (
+                rows.full(self._core.symbols.encode(slot.value))
+                if constant
+                else self._default_values[rows][:, position]
+            )  # type: ignore[arg-type]
+            lines.append(Line(str(slot.name), slot.modifier, slot.value, codes))
+        return Request(tuple(lines))
+
+    def _search(self, rows: Rows, request: Request) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
+        """Return the place of the best feature, and whether there is one."""
+        display, symbols = self._display, self._core.symbols
+        features = display.shown[rows]
+        eligible = features != 0
+        if marker := request.line(":attended"):
+            for line in split_words(marker, ("t", "new"), symbols):
+                passed = display.attended(rows, line.value if isinstance(line.value, str) else None)
+                eligible = eligible & line.or_not_given(passed if line.modifier == "=" else ~passed)
+        tests = request.tests
+        if self._varying:
+            tests = [part for line in tests for part in split_words(line, ("current",), symbols)]
+        tests = [self._with_current(rows, line) if line.value == "current" else line for line in tests]
+        eligible = narrow(eligible, tests, lambda slot: display.value(features, slot), symbols, self._varying)
+        if nearest := request.line(":nearest"):
+            eligible = least(eligible, self._distances(rows, nearest, display.points(features)))
+        found, place = eligible.max(dim=1)
+        if tied := rows.where(eligible.sum(dim=1) > 1):
+            latest: Places = least(tied.pick(eligible), -display.onset[tied])
+            place = tied.place(place, self._ties.one_of(tied, latest))
+        return place, found
+
+    def _with_current(self, rows: Rows, line: Line) -> Line:
+        """Test against the attended feature's value, or drop the test if it has none."""
+        place, present = self._display.find(rows, self._focus.feature[rows])
+        codes = self._display.value(self._display.shown.at(rows, place), line.name)
+        given = present & self._focus.engaged[rows] & (codes != NIL)
+        return replace(
+            line, value=VARYING, codes=codes, given=given if line.given is None else given & line.given
+        )
+
+    def _distances(
+        self, rows: Rows, nearest: Line, points: Float[Tensor, "row place xyz"]
+    ) -> Float[Tensor, "row place"]:
+        origin = self._focus.point[rows].where(self._focus.engaged[rows][:, None], 0.0)
+        origin[:, 2] += VIEWING_DISTANCE * ~self._focus.engaged[rows]
+        symbols, axes = self._core.symbols, rows.full(1.0, 3)
+        for word, axis in _AXES.items():
+            if nearest.value in (word, VARYING):
+                along = torch.arange(3, device=axes.device) == axis
+                axes = axes * (along | (nearest.codes != symbols.encode(word))[:, None])
+        if nearest.value not in (*_AXES, "current"):
+            relative = (axes.sum(dim=1) == 1) | (nearest.codes == symbols.encode("current"))
+            origin = origin.where(
+                relative[:, None], point_of(self._parts, self._parts.memory.slots_of(rows, nearest.codes))
+            )
+        # A chunk with no coordinates is equally far from everything.
+        return ((points - origin[:, None, :]) * axes[:, None, :]).square().sum(dim=2).nan_to_num()

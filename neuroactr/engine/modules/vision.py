@@ -1,0 +1,219 @@
+"""The vision module: shifts of attention, and what follows when the display changes."""
+
+import math
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr.engine.clock import LONG_AGO
+from neuroactr.engine.display import COORDINATES, Update
+from neuroactr.engine.modules.locations import Focus, Locations, point_of
+from neuroactr.engine.modules.module import Answers, Module
+from neuroactr.engine.modules.search import least
+from neuroactr.engine.modules.stages import LastCommand
+from neuroactr.engine.parts import Parts
+from neuroactr.engine.plan import FEATURE_SLOT
+from neuroactr.engine.requests import Request
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.values import NIL, Codes, equal
+from neuroactr.equations.parameters import across
+from neuroactr.language.values import Value
+
+_CLEAR_MS = _AUTO_ATTEND_MS = 50
+
+
+class Vision(Module):
+    buffers = ("visual", "visual-location")
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        core = self.core
+        self._display, self._buffer = parts.display, parts.buffers["visual"]
+        self._focus = Focus(parts)
+        self._locations = Locations(parts, self._focus)
+        self._encoded, self._cleared, self._auto_shift = (core.clock.timer() for _ in range(3))
+        self._auto_location = parts.registers.allocate()
+        self._requested = core.field(False)  # whether the encoding under way was asked for
+        self._attended = core.field(NIL)  # the feature that the latest encoding found
+        self._failed = core.field(False)
+        self._scene_changed = core.field(LONG_AGO) if parts.plan.asks("visual", "scene-change") else None
+        self._last_command = LastCommand(parts, "visual")
+        self._ties = core.draws("encoding")
+        self._commands = {
+            "move-attention": lambda rows, request: self._shift(rows, request.value(rows, "screen-pos")),
+            "clear": self._clear,
+            "clear-scene-change": self._clear_scene_change,
+            "clear-all-finsts": self._clear_finsts,
+        }
+
+    def request(self, buffer: str, rows: Rows, request: Request) -> None:
+        if buffer == "visual":
+            for command, handler, asking, part in request.commands(rows, self.core.symbols, self._commands):
+                self._last_command.set(asking, command)
+                handler(asking, part)
+            return
+        self.note(rows, "Find-location")
+        finding = self._locations.request(rows, request)
+        self._last_command.set(rows, "set-visloc-default" if finding is None else "find-location")
+        if finding and self.core.has("auto-attend"):
+            self._auto_location[finding] = self._locations.buffer.chunk_name
+            self._auto_shift.start(finding, _AUTO_ATTEND_MS)
+
+    def _shift(self, rows: Rows, names: Codes) -> None:
+        chunks = self.parts.memory.slots_of(rows, names)
+        point = point_of(self.parts, chunks)
+        if shifting := rows.where(~self._executing(rows) & ~point.sum(dim=1).isnan()):
+            self.note(shifting, "Move-attention")
+            focus = self._focus
+            focus.location[shifting], focus.point[shifting] = shifting.pick(names), shifting.pick(point)
+            focus.feature[shifting] = shifting.pick(self.parts.memory.layout.slot(chunks, FEATURE_SLOT))
+            focus.engaged[shifting], self._attended[shifting], self._failed[shifting] = True, NIL, False
+            self._start_encoding(shifting, requested=True)
+
+    def _start_encoding(self, rows: Rows, *, requested: bool) -> None:
+        self._requested[rows] = requested
+        self._encoded.start(
+            rows, self.core.randomized_ms(rows, self.core.duration("visual-attention-latency", rows))
+        )
+
+    def _clear(self, rows: Rows, request: Request) -> None:
+        self.note(rows, "CLEAR")
+        self._focus.engaged[rows], self._attended[rows] = False, NIL
+        self._failed[rows] = self._locations.failed[rows] = False
+        self._clear_scene_change(rows, request)
+        self._cleared.start(rows, _CLEAR_MS)
+
+    def _clear_scene_change(self, rows: Rows, request: Request) -> None:
+        if self._scene_changed:
+            self._scene_changed[rows] = LONG_AGO
+
+    def _clear_finsts(self, rows: Rows, request: Request) -> None:
+        self._display.finst[rows] = LONG_AGO
+
+    def before_firing(self, everyone: Rows) -> None:
+        self._locations.unstuff(everyone)
+        if rows := self._cleared.ring(everyone):
+            self._last_command.set(rows, "none")
+        if rows := self._encoded.ring(everyone):
+            self._encode(rows)
+        if self.core.has("auto-attend") and (rows := self._auto_shift.ring(everyone)):
+            self._encoded.cancel(rows)
+            self._shift(rows, self._auto_location[rows])
+
+    def _encode(self, rows: Rows) -> None:
+        self.note(rows, "Encoding-complete")
+        display, focus = self._display, self._focus
+        place, found = display.find(rows, focus.feature[rows])
+        found &= self._near(rows, display.shown.at(rows, place)[:, None])[0][:, 0]
+        if searching := rows.where(~found):
+            other, exists = self._best_nearby(searching)
+            place, found = searching.place(place, other), searching.place(found, exists)
+        focus.engaged[rows], self._attended[rows] = True, display.names.at(rows, place).where(found, NIL)
+        if missing := rows.where(~found):
+            self._failed[missing] = True
+            self._buffer.fail(missing, requested=self._requested[missing])
+            self.note(missing, "No visual-object found")
+        if seeing := rows.where(found):
+            place = seeing.pick(place)
+            chunks = self._buffer.layout.convert(
+                display.object(seeing, place, focus.location[seeing]), display.object_layout
+            )
+            self._buffer.set(seeing, chunks, requested=self._requested[seeing])
+            display.mark(seeing, place)
+            if self.trace:
+                self.trace.set_buffer(seeing, self._buffer)
+
+    def _near(
+        self, rows: Rows, features: Int[Tensor, "row place"]
+    ) -> tuple[Bool[Tensor, "row place"], Float[Tensor, "row place"]]:
+        """Tell which features are within `:visual-movement-tolerance` of the focus, and how far off they are."""
+        points = self._display.points(features)
+        offsets = points - self._focus.point[rows][:, None, :]
+        distances = torch.hypot(offsets[:, :, 0], offsets[:, :, 1])
+        tolerance = across(self.core.number("visual-movement-tolerance", rows), distances)
+        return (features != 0) & (
+            torch.atan2(distances, points[:, :, 2]) <= tolerance * math.pi / 180
+        ), distances
+
+    def _best_nearby(self, rows: Rows) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
+        """Return the feature near the focus that is most like the location given, and whether there is one."""
+        display, memory = self._display, self.parts.memory
+        features = display.shown[rows]
+        near, distances = self._near(rows, features)
+        exists, place = near.max(dim=1)
+        if tied := rows.where(near.sum(dim=1) > 1):
+            location, features = memory.slots_of(tied, self._focus.location[tied]), tied.pick(features)
+            shared = torch.zeros_like(features)
+            for slot in set(display.union_layout.slots) & set(memory.layout.slots) - {
+                FEATURE_SLOT,
+                *COORDINATES,
+            }:
+                wanted = memory.layout.slot(location, slot)[:, None]
+                shared += equal(display.value(features, slot), wanted) & (wanted != NIL)
+            best = least(least(tied.pick(near), -shared), tied.pick(distances))
+            place = tied.place(place, self._ties.one_of(tied, best))
+        return place, exists
+
+    def after_firing(self, everyone: Rows) -> None:
+        display = self._display
+        if not (rows := display.due.ring(everyone)):
+            return
+        if display.held_until:
+            release = display.held_until(rows)
+            if waiting := rows.where(release >= 0):
+                display.due.due[waiting] = waiting.pick(release)
+            rows = rows.where(release < 0)
+        if rows:
+            self.note(rows, "visicon-update")
+            update = display.update(rows)
+            self._note_scene_change(rows, update)
+            self._reencode(rows, update)
+            self._locations.stuff(rows)
+
+    def _note_scene_change(self, rows: Rows, update: Update) -> None:
+        if self._scene_changed:
+            before, deleted, added, modified = (part.sum(dim=1) for part in vars(update).values())
+            share = (deleted + added + modified) / (before + added).clamp(min=1)
+            enough = share >= self.core.number("scene-change-threshold", rows)
+            self._scene_changed[rows] = self.core.clock.now[rows].where(enough, LONG_AGO)
+
+    def _reencode(self, rows: Rows, update: Update) -> None:
+        """Look again if what was attended has changed, or if something has appeared where nothing was."""
+        if idle := rows.where(self._focus.engaged[rows] & ~self._executing(rows)):
+            attended = self._attended[idle]
+            place, present = self._display.find(idle, attended)
+            changed = ~present | idle.pick(update.modified).gather(1, place[:, None])[:, 0]
+            appeared = self._near(idle, self._display.shown[idle])[0].any(dim=1)
+            self._start_encoding(idle.where(changed.where(attended != NIL, appeared)), requested=False)
+
+    def at_last(self, everyone: Rows) -> None:
+        self._locations.settle(everyone)
+
+    def _executing(self, rows: Rows) -> Answers:
+        encoding = self._encoded.pending(rows)
+        return encoding | self._auto_shift.pending(rows) if self.core.has("auto-attend") else encoding
+
+    def busy(self, buffer: str, rows: Rows) -> Answers:
+        return self._executing(rows) | self._cleared.pending(rows) if buffer == "visual" else rows.full(False)
+
+    def error(self, buffer: str, rows: Rows) -> Answers:
+        return (self._failed if buffer == "visual" else self._locations.failed)[rows]
+
+    def query(self, buffer: str, rows: Rows, slot: str, value: Value) -> Answers:
+        match slot:
+            case "attended":
+                return self._locations.attended(rows, value if isinstance(value, str) else None)
+            case "preparation":
+                return self._cleared.pending(rows)
+            case "execution":
+                return self._executing(rows)
+            case "processor":
+                return self._encoded.pending(rows) & self._requested[rows] | self._auto_shift.pending(rows)
+            case "last-command":
+                return self._last_command.was(rows, value)
+        assert self._scene_changed
+        changed = self._scene_changed[rows] >= self.core.clock.now[rows] - self.core.duration(
+            "visual-onset-span", rows
+        )
+        return changed if value else ~changed

@@ -1,0 +1,112 @@
+"""Random draws that depend on the agent alone, never on its batch, shard or device.
+
+A draw is a hash of the seed, the agent's number, the purpose, how often this agent has drawn for
+that purpose, and the identity of the item drawn for.
+"""
+
+import hashlib
+from typing import TypeVar
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr import equations
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import Field
+from neuroactr.equations import Noise
+from neuroactr.equations.parameters import PerAgent
+
+_Bits = TypeVar("_Bits", bound=Tensor)
+
+# SplitMix64's constants, as signed integers.
+_GOLDEN, _FIRST, _SECOND = -0x61C8864680B583EB, -0x40A7B892E31B1A47, -0x6B2FB644ECCEEE15
+
+
+def identity(name: str) -> int:
+    """Return a 63-bit number that stands for `name` in every process."""
+    return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest()) >> 1
+
+
+def mix(bits: _Bits) -> _Bits:
+    """Scramble 64-bit integers in place. Zero stays zero."""
+    bits.bitwise_xor_(bits >> 32).mul_(_FIRST)
+    bits.bitwise_xor_(bits >> 29).mul_(_SECOND)
+    return bits
+
+
+def derive(keys: Int[Tensor, "..."] | int, numbers: Int[Tensor, "..."]) -> Int[Tensor, "..."]:
+    """Return independent keys, one for each pair of a key and a number."""
+    return mix(keys + numbers * _GOLDEN)
+
+
+def uniforms(keys: Int[Tensor, "..."]) -> Float[Tensor, "..."]:
+    """Turn keys into float32 draws strictly inside (0, 1)."""
+    return (keys >> 41).float().add_(2**22 + 0.5).mul_(2**-23)
+
+
+class Draws:
+    """One purpose's stream of draws."""
+
+    def __init__(self, purpose: str, key: Field, count: Field) -> None:
+        self._purpose, self._key, self._count = identity(purpose), key, count
+
+    def keys(self, rows: Rows) -> Int[Tensor, " row"]:
+        """Return a fresh key for each agent."""
+        count = self._count[rows] + 1
+        self._count[rows] = count
+        return derive(self._key[rows] ^ self._purpose, count)
+
+    def uniform(self, rows: Rows) -> Float[Tensor, " row"]:
+        """Return one draw for each agent."""
+        return uniforms(self.keys(rows))
+
+    def below(self, rows: Rows, count: Int[Tensor, " row"] | int) -> Int[Tensor, " row"]:
+        """Return an integer from 0 to `count - 1` for each agent."""
+        return (self.keys(rows) >> 16) % count
+
+    def lasting(self, rows: Rows, items: Int[Tensor, "#row item"]) -> Float[Tensor, "row item"]:
+        """Return the one draw that each agent makes for each item in a whole run."""
+        return uniforms(derive((self._key[rows] ^ self._purpose)[:, None], items))
+
+    def one_of(self, rows: Rows, eligible: Bool[Tensor, "row item"]) -> Int[Tensor, " row"]:
+        """Return the position of an eligible item, uniformly. Any position comes back if none is."""
+        ranks = eligible.cumsum(dim=1)
+        wanted = (self.uniform(rows) * ranks[:, -1]).long()
+        return (ranks > wanted[:, None]).max(dim=1).indices
+
+
+class Contest:
+    """Noisy selection among productions, or among chunks."""
+
+    def __init__(self, draws: Draws, noise: Noise, random_ties: bool) -> None:
+        self._draws, self._noise, self._random_ties = draws, noise, random_ties
+
+    def decide(
+        self,
+        rows: Rows,
+        values: Float[Tensor, "row item"],
+        items: Int[Tensor, "row item"],
+        scale: PerAgent | None,
+        threshold: PerAgent | None,
+        precedence: Tensor | None = None,
+    ) -> tuple[Int[Tensor, " row"], Float[Tensor, " row"], Bool[Tensor, " row"]]:
+        """Return the winner's position, its noisy value, and whether it reached `threshold`.
+
+        `items` are stable identities. `precedence` settles ties unless `:er` is on.
+        """
+        if scale is not None or self._random_ties:
+            keys = self._draws.keys(rows)
+            draws = uniforms(derive(keys[:, None], items))
+            if self._random_ties:
+                precedence = draws
+            if scale is not None:
+                values = equations.add_noise(values, draws, scale, self._noise)
+                if threshold is not None:
+                    threshold = equations.noisy_threshold(threshold, uniforms(keys), scale, self._noise)
+        return equations.select(values, threshold, precedence)
+
+
+def agent_keys(seed: int, first: int, count: int, device: torch.device) -> Int[Tensor, " agent"]:
+    """Return the keys of the agents numbered from `first`."""
+    return derive(identity(f"seed {seed}"), torch.arange(first, first + count, device=device))

@@ -1,0 +1,210 @@
+"""A production's actions as steps, in the order in which ACT-R's events would run them."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from jaxtyping import Int
+from torch import Tensor
+
+from neuroactr.engine.buffers import EMPTY
+from neuroactr.engine.lisp.scope import Scope
+from neuroactr.engine.modules.module import Module
+from neuroactr.engine.parts import Parts
+from neuroactr.engine.plan import FEATURE_SLOT, RETRIEVING, find
+from neuroactr.engine.procedural.conditions import operand
+from neuroactr.engine.registers import ZERO_COLUMN, Operand
+from neuroactr.engine.requests import VARYING, Line, Request
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.values import NIL, TRUE
+from neuroactr.io.errors import located
+from neuroactr.language.implied import buffer_actions, clears
+from neuroactr.language.productions import Bind, BufferAction, Eval, Output, Production, Slot, Stop
+from neuroactr.language.values import Term, Variable
+
+Operands = Int[Tensor, "row operand"]
+
+# Constants that decide what a module does, so that requests that differ in them are of different forms.
+_KEYWORDS = (None, "lowest", "highest", "current")
+
+
+class Step(NamedTuple):
+    """Something to do on firing. Steps of one `form` share `run`, and differ only in their operands."""
+
+    form: Hashable
+    run: Callable[[Rows, Operands], None]
+    operands: tuple[Operand, ...] = ()
+
+
+@dataclass
+class Actions:
+    lisp: list[Step] = field(default_factory=list)
+    writes: dict[int, Operand] = field(default_factory=dict)  # register -> its new value
+    early: list[Step] = field(default_factory=list)
+    late: list[Step] = field(default_factory=list)  # after what else arrives at this instant
+
+
+class ActionCompiler:
+    """Turns actions into steps. `reward` and `stop` are what a production's reward and `!stop!` do."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        modules: Mapping[str, Module],
+        reward: Callable[[Rows, Int[Tensor, " row"]], None],
+        stop: Callable[[Rows], None],
+    ) -> None:
+        self._parts, self._modules, self._reward, self._stop = parts, modules, reward, stop
+
+    def __call__(self, production: Production, variables: Mapping[Variable, Operand]) -> Actions:
+        """Compile the actions, given the register that holds each variable."""
+        parts, actions = self._parts, Actions()
+        script = tuple(
+            a
+            for a in production.actions
+            if isinstance(a, Eval | Bind) or (parts.trace and isinstance(a, Output))
+        )
+        if script:
+            actions.lisp.append(self._script(script, variables))
+        for action in buffer_actions(production, "="):
+            if action.source or any(isinstance(slot.name, Variable) for slot in action.slots):
+                actions.early.append(self._step(production, action, variables))
+            else:
+                column = parts.buffers[action.buffer].column
+                actions.writes |= {
+                    column(str(slot.name)): operand(slot.value, variables, parts) for slot in action.slots
+                }
+        actions.early += [
+            self._step(production, a, variables) for kind in "@*" for a in buffer_actions(production, kind)
+        ]
+        overwritten = {action.buffer for action in buffer_actions(production, "@")}
+        for name in clears(production, parts.core.setting("do-not-harvest")):
+            buffer = parts.buffers[name]
+            if buffer.on_leaving or name in overwritten:
+                actions.early.append(Step(name, lambda rows, _, buffer=buffer: buffer.clear(rows)))  # type: ignore[misc]
+            else:
+                actions.writes[buffer.status.start] = (ZERO_COLUMN, EMPTY)
+        for action in buffer_actions(production, "+"):
+            (actions.late if action.buffer in RETRIEVING else actions.early).append(
+                self._step(production, action, variables)
+            )
+        if production.reward is not None:
+            amount = (
+                TRUE if production.reward is True else parts.core.symbols.encode(float(production.reward))
+            )
+            actions.late.append(
+                Step(
+                    "(reward)", lambda rows, given: self._reward(rows, given[:, 0]), ((ZERO_COLUMN, amount),)
+                )
+            )
+        if Stop() in production.actions:
+            actions.late.append(Step("(stop)", lambda rows, _: self._stop(rows)))
+        return actions
+
+    def _script(
+        self, script: tuple[Eval | Bind | Output, ...], variables: Mapping[Variable, Operand]
+    ) -> Step:
+        parts = self._parts
+        bound = {action.variable for action in script if isinstance(action, Bind)}
+        inputs = [name for name in dict.fromkeys(find(script, Variable)) if name not in bound]
+        ordered = _binds_first_where_needed(script, bound)
+
+        def run(rows: Rows, operands: Operands) -> None:
+            scope = Scope(rows, {name: operands[:, position] for position, name in enumerate(inputs)})
+            for action in ordered:
+                if isinstance(action, Bind):
+                    scope[action.variable] = parts.lisp.value(action.expression, scope)
+                    parts.registers.field.set_columns(
+                        rows, variables[action.variable][0], scope[action.variable]
+                    )
+                elif isinstance(action, Eval):
+                    parts.lisp.holds(action.expression, scope)
+                elif parts.trace:
+                    encode = parts.core.symbols.encode
+                    items = [
+                        scope[item] if isinstance(item, Variable) else rows.full(encode(item))
+                        for item in action.items
+                    ]
+                    parts.trace.output(rows, action.template, *items)
+
+        # The text tells 3 from 3.0, which are equal in Python.
+        form = (repr(script), tuple(variables[name] for name in sorted(bound, key=repr)))
+        return Step(form, run, tuple(variables[name] for name in inputs))
+
+    def _step(
+        self, production: Production, action: BufferAction, variables: Mapping[Variable, Operand]
+    ) -> Step:
+        terms: list[Term] = [action.source] if action.source else []
+        for slot in action.slots:
+            terms += [slot.name, slot.value] if isinstance(slot.name, Variable) else [slot.value]
+        form = replace(action, slots=tuple(map(_general, action.slots)), source=action.source and VARYING)
+        dynamic = any(isinstance(slot.name, Variable) for slot in action.slots)
+        problem = located(
+            production.place,
+            f"in {production.name}, a variable names a slot that no chunk of the model can have",
+        )
+
+        def run(rows: Rows, operands: Operands) -> None:
+            self._perform(form, rows, self._request(form, rows, operands, problem))
+
+        return Step(
+            (form, dynamic and problem), run, tuple(operand(term, variables, self._parts) for term in terms)
+        )
+
+    def _request(self, form: BufferAction, rows: Rows, operands: Operands, problem: str) -> Request:
+        parts, values, lines = self._parts, iter(operands.unbind(dim=1)), []
+        if form.source:
+            chunks = parts.memory.slots_of(rows, next(values)).unbind(dim=1)
+            slots = zip(parts.memory.layout.slots, chunks, strict=True)
+            lines += [
+                Line(name, "=", VARYING, codes, codes != NIL) for name, codes in slots if name != FEATURE_SLOT
+            ]
+        for slot in form.slots:
+            if isinstance(slot.name, str):
+                lines.append(Line(slot.name, slot.modifier, slot.value, next(values)))
+                continue
+            names, codes, known = next(values), next(values), rows.full(False)
+            for name in sorted(parts.plan.dynamic_slots | set(parts.buffers[form.buffer].layout.slots)):
+                given = names == parts.core.symbols.encode(name)
+                known = known | given
+                if rows.where(given):
+                    lines.append(Line(name, slot.modifier, slot.value, codes, given))
+            parts.core.fail(rows, ~known, problem)
+        return Request(tuple(lines))
+
+    def _perform(self, form: BufferAction, rows: Rows, request: Request) -> None:
+        buffer = self._parts.buffers[form.buffer]
+        if form.kind == "+":
+            self._modules[form.buffer].request(form.buffer, rows, request)
+        elif form.kind == "*":
+            self._modules[form.buffer].modify(form.buffer, rows, request)
+        elif form.kind == "=":
+            buffer.modify(rows, request)
+        elif form.slots or form.source:
+            buffer.overwrite(rows, request.chunk(rows, buffer.layout))
+        else:
+            buffer.erase(rows)
+
+
+def _general(slot: Slot) -> Slot:
+    """Return a slot as its form has it."""
+    name = VARYING if isinstance(slot.name, Variable) else slot.name
+    telling = name == "cmd" or name in (":attended", ":nearest", ":finished", ":recently-retrieved")
+    kept = slot.value in _KEYWORDS or (telling and isinstance(slot.value, str))
+    return Slot(name, slot.value if kept else VARYING, slot.modifier)
+
+
+def _binds_first_where_needed(
+    script: tuple[Eval | Bind | Output, ...], unbound: set[Variable]
+) -> list[Eval | Bind | Output]:
+    """Keep the written order, except that an action waits for the `!bind!` of each variable that it uses."""
+    waiting, ordered, unbound = list(script), [], set(unbound)
+    while waiting:
+        ready = next(
+            a
+            for a in waiting
+            if not unbound & set(find(a if isinstance(a, Output) else a.expression, Variable))
+        )
+        ordered.append(waiting.pop(waiting.index(ready)))
+        unbound -= {ready.variable} if isinstance(ready, Bind) else set()
+    return ordered

@@ -1,0 +1,146 @@
+"""The procedural module: selects a production, and fires it when its time has come."""
+
+from collections.abc import Mapping
+
+import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
+
+from neuroactr.engine.clock import NEVER
+from neuroactr.engine.modules.module import Module
+from neuroactr.engine.parts import Parts
+from neuroactr.engine.procedural.actions import ActionCompiler
+from neuroactr.engine.procedural.conditions import Question, question
+from neuroactr.engine.procedural.matching import ConflictSet
+from neuroactr.engine.procedural.rules import Rule, Rules, compile_rule
+from neuroactr.engine.procedural.selection import UtilitySelection
+from neuroactr.engine.procedural.utility import utilities_for
+from neuroactr.engine.registers import Columns
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import State
+from neuroactr.engine.values import Codes
+from neuroactr.language.implied import queries
+from neuroactr.language.productions import Production, Query, Slot
+
+# Stands in when a model has no productions, so that no table is empty.
+_IMPOSSIBLE = Production(
+    "(none)", (Query("goal", (Slot("buffer", "full"), Slot("buffer", "full", "-"))),), ()
+)
+
+
+class Procedural:
+    """It must be the last part to allocate registers: the variables come last, so that they can grow."""
+
+    def __init__(self, parts: Parts, modules: Mapping[str, Module], count_each: bool) -> None:
+        core = self._core = parts.core
+        self._parts, self._modules = parts, modules
+        productions = core.model.productions or (_IMPOSSIBLE,)
+        asked = (
+            question(q.buffer, s)[0]
+            for p in productions
+            for q in queries(p)
+            for s in q.slots
+            if s.name != "buffer"
+        )
+        self._answers: dict[Question, Columns] = {
+            each: parts.registers.allocate() for each in dict.fromkeys(asked)
+        }
+        self.utilities = utilities_for(parts)
+        self.select = UtilitySelection(parts, self.utilities)
+        self._compiler = ActionCompiler(parts, modules, self.reward, parts.experiment.on_stop)
+        self._first_variable = parts.registers.width
+        self.rules = Rules(parts, [self.compile(production) for production in productions])
+        parts.registers.allocate(self.rules.variables.width)
+
+        self.firing = core.clock.timer()
+        self.selected = core.field(0)
+        self.firings = core.field(0, *([len(productions)] if count_each else []))
+        parts.lisp.reward = self.reward
+        parts.display.held_until = self._visual_request_time
+
+    def compile(self, production: Production) -> Rule:
+        return compile_rule(production, self._parts, self._answers, self._compiler, self._first_variable)
+
+    def start(self, everyone: Rows) -> None:
+        self.utilities.start(everyone, self.rules)
+
+    def reward(self, rows: Rows, amounts: Codes) -> None:
+        self.utilities.reward(rows, self.rules, amounts)
+
+    def conflict_set(self, rows: Rows) -> ConflictSet:
+        """Return the productions that match now."""
+        for asked, register in self._answers.items():
+            register[rows] = self._answer(rows, asked).long()
+        return self.rules.match(rows)
+
+    def _answer(self, rows: Rows, asked: Question) -> Bool[Tensor, " row"]:
+        buffer, slot, value = asked
+        module = self._modules[buffer]
+        if slot == "state":
+            return module.busy(buffer, rows) if value == "busy" else module.error(buffer, rows)
+        return module.query(buffer, rows, slot, value)
+
+    def resolve(self, rows: Rows) -> None:
+        """Run conflict resolution."""
+        if self._parts.trace:
+            self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
+        conflict = self.conflict_set(rows)
+        position, found = self.select(rows, self.rules, conflict)
+        if not (choosing := rows.where(found)):
+            return
+        productions = choosing.pick(conflict.productions.gather(1, position[:, None])[:, 0])
+        self._bind(choosing, productions, conflict, position)
+        self.selected[choosing] = productions
+        self.utilities.selected(choosing, productions)
+        delay = self._core.duration("dat", choosing)
+        if self.rules.action_time is not None:
+            own = self.rules.action_time.index_select(0, productions)
+            delay = own.where(own >= 0, delay)
+        self.firing.start(
+            choosing, self._core.randomized_ms(choosing, delay) if self._core.has("vpft") else delay
+        )
+
+    def _bind(self, rows: Rows, productions: Tensor, conflict: ConflictSet, position: Tensor) -> None:
+        """Keep the variables' values: the buffers may change before the production fires."""
+        if not (width := self.rules.variables.width):
+            return
+        values = self.rules.variables.read(rows, productions)
+        if conflict.bound is not None:
+            count = conflict.bound.shape[2]
+            bound = rows.pick(conflict.bound.gather(1, position[:, None, None].expand(-1, 1, count))[:, 0])
+            used = (
+                torch.arange(count, device=values.device)
+                < self.rules.guard_binds.index_select(0, productions)[:, None]
+            )
+            values[:, :count] = bound.where(used, values[:, :count])
+        self._parts.registers.field.set_columns(
+            rows, slice(self._first_variable, self._first_variable + width), values
+        )
+
+    def fire(self, rows: Rows) -> Int[Tensor, " row"]:
+        """Run the selected productions' actions up to the start of a retrieval, and return them."""
+        productions, rules = self.selected[rows], self.rules
+        if self.firings.shape:
+            self.firings.put(rows, productions, self.firings.at(rows, productions) + 1)
+        else:
+            self.firings[rows] = self.firings[rows] + 1
+        if self._parts.trace:
+            self._parts.trace.fired(rows, productions, rules.productions)
+        rules.lisp.run(rows, productions)
+        if self._parts.trace:
+            self._parts.trace.cleared(rows, productions, rules.productions)
+        rules.writes.run(rows, productions)
+        rules.early.run(rows, productions)
+        return productions
+
+    def finish_firing(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
+        """Run the remaining actions."""
+        self.rules.late.run(rows, productions)
+
+    def _visual_request_time(self, rows: Rows) -> Int[Tensor, " row"]:
+        """Return when a selected production will make its `+visual>` request, or -1."""
+        due = self.firing.due[rows]
+        return due.where((due != NEVER) & self.rules.locks_display.index_select(0, self.selected[rows]), -1)
+
+    def reserve(self, state: State, steps: int) -> None:
+        self.utilities.reserve(state, self.rules, steps)

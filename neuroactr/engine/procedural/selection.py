@@ -1,0 +1,79 @@
+"""Conflict resolution: which of the matching productions is to fire."""
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr import equations
+from neuroactr.engine.parts import Parts
+from neuroactr.engine.procedural.matching import ConflictSet
+from neuroactr.engine.procedural.rules import Rules
+from neuroactr.engine.procedural.utility import Utilities
+from neuroactr.engine.rows import Rows
+from neuroactr.equations.parameters import PerAgent, across
+
+
+class UtilitySelection:
+    """ACT-R's rule: the highest noisy utility wins, if it reaches `:ut`."""
+
+    def __init__(self, parts: Parts, utilities: Utilities) -> None:
+        self._parts, self._core, self._utilities = parts, parts.core, utilities
+        self._contest = self._core.contest("production")
+        self._noisy = self._core.has("esc") and self._core.nonzero("egs")
+        # The option of the task's decision that each production leads to, from 1, or 0.
+        leads_to = {name: option for option, names in enumerate(parts.lab.decision, 1) for name in names}
+        options = [leads_to.get(production.name, 0) for production in self._core.model.productions]
+        self._options = self._core.tensor([*options, 0]) if any(options) else None
+
+    def __call__(
+        self, rows: Rows, rules: Rules, conflict: ConflictSet
+    ) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
+        """Return the position of each agent's choice among its candidates, and whether it made one."""
+        found, position = conflict.matched.max(dim=1)
+        if contested := rows.where(found if self._core.has("ut") else conflict.matched.sum(dim=1) > 1):
+            productions, utilities = self._utilities_of(contested, rules, conflict)
+            scale = self._core.number("egs", contested) if self._noisy else None
+            winner, _, passed = self._contest.decide(
+                contested, utilities, rules.identity.take(productions), scale, self._threshold(contested)
+            )
+            position, found = contested.place(position, winner), contested.place(found, passed)
+        if self._options is not None:
+            self._report_decision(rows, rules, conflict, position, found)
+        return position, found
+
+    def _threshold(self, rows: Rows) -> PerAgent | None:
+        return self._core.number("ut", rows) if self._core.has("ut") else None
+
+    def _utilities_of(
+        self, rows: Rows, rules: Rules, conflict: ConflictSet
+    ) -> tuple[Int[Tensor, "row candidate"], Float[Tensor, "row candidate"]]:
+        """Return the candidates of rows within those of `conflict`, and the utilities of those that match."""
+        productions, matched = rows.pick(conflict.productions), rows.pick(conflict.matched)
+        utilities = self._utilities.of(rows, rules, productions)
+        if conflict.mismatch is not None:
+            utilities = utilities + across(self._core.number("ppm", rows), utilities) * rows.pick(
+                conflict.mismatch
+            )
+        if self._core.has("utility-offsets"):
+            offsets = self._parts.lisp.hook("utility-offsets", rows, matched, rules.names.take(productions))
+            utilities = utilities + offsets.nan_to_num()
+        return productions, utilities.where(matched, -torch.inf)
+
+    def _report_decision(
+        self, rows: Rows, rules: Rules, conflict: ConflictSet, position: Tensor, found: Tensor
+    ) -> None:
+        """Tell the task how likely each of its options was, wherever one has just been chosen."""
+        assert self._options is not None
+        last = len(self._options) - 1
+        chosen = conflict.productions.gather(1, position[:, None])[:, 0]
+        if deciding := rows.where(found & self._options.index_select(0, chosen.clamp(max=last)).bool()):
+            productions, utilities = self._utilities_of(deciding, rules, conflict)
+            scale = self._core.number("egs", deciding) if self._noisy else 0.0
+            shares = equations.choice_probabilities(
+                utilities, scale, self._threshold(deciding), self._core.noise
+            )
+            sums = deciding.full(0.0, len(self._parts.lab.decision) + 1)
+            sums = sums.scatter_add(1, self._options.take(productions.clamp(max=last)), shares)[:, 1:]
+            self._parts.experiment.on_decision(
+                deciding, sums / sums.sum(dim=1, keepdim=True).clamp(min=1e-30)
+            )

@@ -1,0 +1,128 @@
+"""A run in progress, and the loop that drives it."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from neuroactr.engine.clock import NEVER
+from neuroactr.engine.engine import Engine
+from neuroactr.engine.noise import derive
+from neuroactr.engine.procedural.utility import LearnedUtilities
+from neuroactr.engine.rows import Indexed, Masked, Rows
+from neuroactr.engine.state import State
+from neuroactr.engine.task import RUNNING, STOPPED
+from neuroactr.io.errors import ModelError, NeuroactrError
+
+Driver = Literal["indexed", "masked"]
+
+_STEPS = 8  # between two looks by the host
+STANDSTILL = 4096  # steps with no time passing that count as an endless loop
+
+
+class Run:
+    """The state of a batch of agents, with the engine that moves it. `Agents.start` makes one."""
+
+    def __init__(self, engine: Engine, state: State, driver: Driver = "indexed") -> None:
+        self.engine, self.state, self.driver = engine, state, driver
+
+    @property
+    def everyone(self) -> Rows:
+        """All agents, as the driver hands them to the modules."""
+        agents = torch.arange(self.state.count, device=self.engine.core.device)
+        return Indexed(self.state, agents) if self.driver == "indexed" else Masked(self.state, agents)
+
+    def advance(self, seconds: float | None = None, *, watch: Callable[["Run"], None] | None = None) -> "Run":
+        """Run until each agent has nothing left to do, stops, or has used `seconds` more of its own time.
+
+        `watch` is called every few steps.
+        """
+        if seconds is not None and not 0 <= seconds < 1e15:
+            raise NeuroactrError(
+                f"the time to run must be a finite number of seconds, 0 or more, not {seconds}."
+            )
+        engine, state, everyone = self.engine, self.state, self.everyone
+        clock, status = engine.core.clock, engine.lab.status
+        if stopped := everyone.where(status[everyone] == STOPPED):
+            status[stopped] = RUNNING
+            engine.wake.start(stopped, 0)
+        engine.deadline[everyone] = (
+            NEVER - 1 if seconds is None else clock.now[everyone] + round(seconds * 1000)
+        )
+        self._loop(everyone, watch)
+        cut_short = everyone.where((clock.earliest(state) != NEVER) & (status[everyone] == RUNNING))
+        clock.now[cut_short] = engine.deadline[cut_short]
+        return self
+
+    def _loop(self, everyone: Rows, watch: Callable[["Run"], None] | None) -> None:
+        engine, state, clock = self.engine, self.state, self.engine.core.clock
+        while True:
+            earlier = clock.now[everyone]
+            for _ in range(STANDSTILL // _STEPS):
+                engine.reserve(state, _STEPS)
+                with torch.autocast(engine.core.device.type, enabled=False):
+                    for _ in range(_STEPS):
+                        engine.step(everyone)
+                engine.core.raise_faults(state)
+                if watch:
+                    watch(self)
+                if not (clock.instant.of(state) >= 0).any():
+                    return
+            if len(stuck := (clock.instant.of(state) == earlier).nonzero()):
+                raise ModelError(self._describe_loop(int(stuck[0])))
+
+    def _describe_loop(self, agent: int) -> str:
+        procedural = self.engine.procedural
+        latest = procedural.rules.productions[int(procedural.selected.of(self.state)[agent])].name
+        return (
+            f"the model loops with no time passing: {STANDSTILL:,} steps at {float(self.time[agent]):.3f} s, most "
+            f"recently the production {latest}. Give a production of the loop an action time (:at, :dat) above 0."
+        )
+
+    @property
+    def time(self) -> Float[Tensor, " agent"]:
+        """Each agent's clock, in seconds."""
+        return self.engine.core.clock.now.of(self.state).double() / 1000
+
+    @property
+    def productions(self) -> list[str]:
+        """The productions' names, in the order of `utilities` and `firings`."""
+        return [production.name for production in self.engine.core.model.productions]
+
+    @property
+    def firings(self) -> Int[Tensor, "agent *production"]:
+        """How often each agent has fired each production or, in a task, any production."""
+        firings = self.engine.procedural.firings.of(self.state)
+        return firings[:, : len(self.productions)] if firings.dim() > 1 else firings
+
+    @property
+    def utilities(self) -> Float[Tensor, "agent production"] | None:
+        """Each agent's utilities, if the model learns them."""
+        utilities = self.engine.procedural.utilities
+        return (
+            utilities.utility.of(self.state)[:, : len(self.productions)]
+            if isinstance(utilities, LearnedUtilities)
+            else None
+        )
+
+    @property
+    def trials(self) -> dict[str, Tensor]:
+        """The task's columns, each a tensor of agents by trials."""
+        return self.engine.lab.records.tensors(self.state) if self.engine.lab.records else {}
+
+    def select(self, agents: Int[Tensor, " agent"]) -> "Run":
+        """Return a copy with these agents. Each goes on exactly as it would have here."""
+        return Run(self.engine, self.state.select(agents.to(self.engine.core.device)), self.driver)
+
+    def fork(self, copies: int) -> "Run":
+        """Return `copies` of each agent, side by side. They share its past and have futures of their own."""
+        order = torch.arange(self.state.count * copies, device=self.engine.core.device)
+        forked, key = self.select(order // copies), self.engine.core.key
+        key.of(forked.state).copy_(derive(key.of(forked.state), 1 + order % copies))
+        return forked
+
+    def detach(self) -> "Run":
+        """Return a copy through which no gradient flows back to the run so far."""
+        return Run(self.engine, self.state.detach(), self.driver)

@@ -1,0 +1,122 @@
+"""Runs a model file with no task, as ACT-R's `run` does, and reports what happened."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from neuroactr.engine.agents import Agents
+from neuroactr.engine.clock import NEVER
+from neuroactr.engine.devices import choose_device
+from neuroactr.engine.run import Run
+from neuroactr.engine.task import RUNNING
+from neuroactr.engine.trace import Event
+from neuroactr.equations import Noise
+from neuroactr.io.progress import progress_bar
+from neuroactr.language.buffers import BUFFERS
+from neuroactr.language.model import Model
+
+_ENDINGS = {
+    "no-events": "Stopped because no events left to process",
+    "time-limit": "Stopped because time limit reached",
+    "stop": "BREAK-EVENT Stopped by !stop!",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`data` is ready for JSON, and `str()` gives the trace of one agent or a summary of many."""
+
+    data: dict[str, Any]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def run_model(
+    model: Model | str | Path,
+    seconds: float = 60.0,
+    *,
+    agents: int = 1,
+    agent: int | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    noise: Noise = "logistic",
+    device: str = "auto",
+    progress: bool = False,
+) -> Outcome:
+    """Run `agents` agents for at most `seconds` or, if `agent` is given, trace just that one."""
+    traced = agents == 1 or agent is not None
+    batch = Agents(
+        model, 1 if traced else agents, parameters=parameters, seed=seed, first=agent or 0, noise=noise
+    )
+    with torch.inference_mode():
+        run = batch.to(choose_device(device, batch.count)).start(traced=traced)
+        with progress_bar(progress and not traced, seconds, "s") as show:
+            run.advance(seconds, watch=lambda run: show(lambda: float(run.time.mean())))
+        outcome = describe_agent(run) if traced else describe_batch(run)
+    name = batch.model.name if isinstance(model, Model) else Path(model).stem
+    heading = {"model": name, "kind": "deterministic" if traced else "stochastic", "run_seconds": seconds}
+    return Outcome({**heading, "runs": batch.count, **outcome.data}, outcome.text)
+
+
+def describe_agent(run: Run) -> Outcome:
+    """Return the trace and the final state of a traced run."""
+    engine, everyone, trace = run.engine, run.everyone, run.engine.parts.trace
+    assert trace
+    waiting = engine.core.clock.earliest(run.state) != NEVER
+    reason = "stop" if engine.lab.status[everyone] != RUNNING else "time-limit" if waiting else "no-events"
+    log, utilities = trace.log, run.utilities
+    data = {
+        "end_time": run.time.item(),
+        "end_reason": reason,
+        **{key: getattr(log, key) for key in ("fired", "retrievals", "outputs", "actions")},
+        "final_buffers": {
+            name: trace.buffer(everyone, name) for name in BUFFERS if name not in ("manual", "vocal")
+        },
+        "final_memory": trace.memory(everyone),
+        "utilities": None
+        if utilities is None
+        else dict(zip(run.productions, utilities[0].tolist(), strict=True)),
+    }
+    return Outcome(
+        data, "\n".join(map(str, [*log.events, Event(run.time.item(), "------", _ENDINGS[reason])]))
+    )
+
+
+def describe_batch(run: Run) -> Outcome:
+    """Return the statistics of a run of several agents."""
+    times = run.time.sort().values
+    deciles = times[[-(-len(times) * tenth // 10) - 1 for tenth in range(1, 10)]]
+    shares = torch.searchsorted(times, deciles, right=True).double() / len(times)
+    firings = dict(zip(run.productions, map(_moments, run.firings.T), strict=True))
+    utilities = (
+        None
+        if run.utilities is None
+        else dict(zip(run.productions, map(_moments, run.utilities.T), strict=True))
+    )
+    ending = {**_moments(times), "deciles": deciles.tolist(), "cdf_at_deciles": shares.tolist()}
+
+    width = max(map(len, ["production", *firings]))
+    lines = [f"{len(times):,} agents ended at {ending['mean']:.3f} s on average (SD {ending['sd']:.3f}).", ""]
+    lines.append(
+        f"{'production':<{width}}  {'firings':>10} {'SD':>9}"
+        + (f" {'utility':>10} {'SD':>9}" if utilities else "")
+    )
+    for name in firings:
+        columns = (firings[name], utilities[name]) if utilities else (firings[name],)
+        lines.append(
+            f"{name:<{width}} " + "".join(f" {each['mean']:10.3f} {each['sd']:9.3f}" for each in columns)
+        )
+    return Outcome(
+        {"firing_stats": firings, "end_time_stats": ending, "utility_stats": utilities}, "\n".join(lines)
+    )
+
+
+def _moments(values: Float[Tensor, " agent"]) -> dict[str, Any]:
+    return {"mean": values.double().mean().item(), "sd": values.double().std().item()}

@@ -1,0 +1,20 @@
+"""A progress bar on standard error."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(wanted: bool, total: float, unit: str) -> Iterator[Callable[[Callable[[], float]], None]]:
+    """Yield a function that moves the bar to what its argument measures, and measures nothing if there is none."""
+    if not wanted:
+        yield lambda measure: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=total, unit=f" {unit}", unit_scale=True, leave=False) as bar:
+
+        def move(measure: Callable[[], float]) -> None:
+            bar.update(min(measure(), total) - bar.n)
+
+        yield move

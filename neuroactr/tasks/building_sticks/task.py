@@ -1,0 +1,165 @@
+"""Building Sticks (Lovett & Anderson, 1996): make a stick of a target length from three others."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from pathlib import Path
+
+import pandas as pd
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from neuroactr.engine.narration import Narration
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.task import Experiment, Lab
+from neuroactr.engine.window import Window
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.language.model import Feature
+from neuroactr.tasks.building_sticks.narration import SticksNarration
+from neuroactr.tasks.building_sticks.problems import CLASSIC, HUMAN_OVERSHOOT_PERCENT, Problem
+
+OPTIONS = ("overshoot", "undershoot")
+LEADS_TO = {"overshoot": ("decide-over", "force-over"), "undershoot": ("decide-under", "force-under")}
+TIME_LIMIT_MS = 60_000
+
+_LONGEST = 2000  # pixels
+_LEFT, _BUILT_Y = 75, 135
+_STICKS = ((35, "black"), (60, "black"), (85, "black"), (110, "green"))  # A, B, C and the target
+_BUTTONS = (("A", 23, 40), ("B", 48, 40), ("C", 73, 40), ("Reset", 123, 65))  # label, y, width
+_B, _RESET = 1, 3
+
+
+class BuildingSticks:
+    """Each agent solves `problems` in order or, if `trials` is given, that many drawn from them at random.
+
+    A click on A, B or C adds that stick's length, or takes it off while the built stick is too long.
+    The first click on B is the choice `overshoot`, and on A or C `undershoot`. A trial ends when the
+    model has nothing left to do, or after a minute. `leads_to` names the productions that make
+    each choice; the probabilities `p_overshoot` and `p_undershoot` are sums over them.
+    """
+
+    name = "building-sticks"
+    options: tuple[str, ...] = OPTIONS
+    model: Path | None = Path(__file__).with_name("model.lisp")
+
+    def __init__(
+        self,
+        problems: Sequence[Sequence[int]] = CLASSIC,
+        trials: int | None = None,
+        leads_to: Mapping[str, Sequence[str]] = LEADS_TO,
+    ) -> None:
+        self.problems = tuple(map(_checked, problems))
+        if not self.problems or (trials is not None and trials < 1):
+            raise NeuroactrError("Building Sticks needs at least one problem and one trial.")
+        self.trials, self.leads_to = trials, leads_to
+        self.narration: Narration | None = SticksNarration()
+        self.human: pd.DataFrame | None = None
+        if self.problems == CLASSIC and trials is None:
+            shares = pd.Series(HUMAN_OVERSHOOT_PERCENT) / 100
+            self.human = pd.DataFrame({"trial": shares.index + 1, "overshoot": shares})
+
+    def stage(self, lab: Lab) -> Experiment:
+        return _Session(self, lab)
+
+
+def _checked(lengths: Sequence[int]) -> Problem:
+    if len(lengths) != 4 or not all(
+        isinstance(length, Integral) and 0 < int(length) <= _LONGEST for length in lengths
+    ):
+        raise NeuroactrError(
+            f"a problem is four whole lengths (a, b, c, target) from 1 to {_LONGEST}, not {lengths}."
+        )
+    return Problem(*map(int, lengths))
+
+
+def _stick(window: Window, y: int, color: str, length: int) -> list[Feature]:
+    return [window.line((_LEFT, y), (_LEFT + length, y), color=color)] if length else []
+
+
+class _Session(Experiment):
+    def __init__(self, task: BuildingSticks, lab: Lab) -> None:
+        super().__init__(lab)
+        window = lab.open_window()
+        lab.devices.add("mouse")
+        lab.decision = [task.leads_to.get(option, ()) for option in OPTIONS]
+        self._problems = lab.tensor(task.problems)
+        self._draws = lab.draws("problem") if task.trials else None
+        self._buttons = [window.button(label, 5, y, width=width, height=24) for label, y, width in _BUTTONS]
+        self._panel = lab.display.add([[feature for button in self._buttons for feature in button.features]])
+        # A stick has a look for each length. Clicks can take the built one past either end of the others.
+        self._longest = longest = max(map(max, task.problems))
+        self._sticks = [
+            lab.display.add([_stick(window, *kind, n) for n in range(longest + 1)]) for kind in _STICKS
+        ]
+        self._built_stick = lab.display.add(
+            [_stick(window, _BUILT_Y, "blue", n) for n in range(-longest, 2 * longest + 1)]
+        )
+        self._done = lab.display.add([window.text("Done", 180, 200)])
+
+        self._lengths, self._built, self._onset = lab.field(0, 4), lab.field(0), lab.field(0)
+        nan = float("nan")
+        times = {"rt": nan, "first_click": nan, "last_click": nan}
+        counts = {**dict.fromkeys(Problem._fields, 0), "solved": False, "clicks": 0, "resets": 0}
+        probabilities = {f"p_{option}": nan for option in OPTIONS}
+        self._records = lab.record(
+            task.trials or len(task.problems), {"choice": OPTIONS, **times, **counts, **probabilities}
+        )
+
+    def start(self, rows: Rows) -> None:
+        lab = self.lab
+        problem = self._draws.below(rows, len(self._problems)) if self._draws else self._records.trial(rows)
+        lengths = self._problems.index_select(0, problem)
+        self._lengths[rows], self._built[rows], self._onset[rows] = lengths, 0, lab.now[rows]
+        self._records.write(rows, **dict(zip(Problem._fields, lengths.unbind(dim=1), strict=True)))
+        self._panel.show(rows)
+        for stick, length in zip(self._sticks, lengths.unbind(dim=1), strict=True):
+            stick.show(rows, length)
+        self._built_stick.hide(rows)
+        self._done.hide(rows)
+        lab.hand_to_mouse(rows)
+        lab.timer.start(rows, TIME_LIMIT_MS)
+
+    def on_decision(self, rows: Rows, probabilities: Float[Tensor, "row option"]) -> None:
+        if first := rows.where(self._records.read(rows, "choice") < 0):
+            shares = first.pick(probabilities).unbind(dim=1)
+            self._records.write(
+                first, **{f"p_{option}": share for option, share in zip(OPTIONS, shares, strict=True)}
+            )
+
+    def on_click(self, rows: Rows, points: Float[Tensor, "row xy"]) -> None:
+        hit, button = torch.stack([button.contains(points) for button in self._buttons], dim=1).max(dim=1)
+        if pressing := rows.where(hit & ~self._records.read(rows, "solved")):
+            self._press(pressing, pressing.pick(button))
+
+    def _press(self, rows: Rows, button: Int[Tensor, " row"]) -> None:
+        records, reset = self._records, button == _RESET
+        built, target, length = (
+            self._built[rows],
+            self._lengths.columns(rows, 3),
+            self._lengths.at(rows, button),
+        )
+        was, built = built, (built + length.where(built <= target, -length)) * ~reset
+        self._built[rows] = built
+        records.write(
+            rows, clicks=records.read(rows, "clicks") + ~reset, resets=records.read(rows, "resets") + reset
+        )
+        if first := rows.where(~reset & (records.read(rows, "choice") < 0)):
+            records.write(first, choice=(first.pick(button) != _B).long(), first_click=self._elapsed(first))
+        if changed := rows.where(built != was):
+            self._built_stick.change(
+                changed, changed.pick(built).clamp(-self._longest, 2 * self._longest) + self._longest
+            )
+        if solved := rows.where(built == target):
+            records.write(solved, solved=True, last_click=self._elapsed(solved))
+            self._done.show(solved)
+
+    def _elapsed(self, rows: Rows) -> Float[Tensor, " row"]:
+        return (self.lab.now[rows] - self._onset[rows]).double() / 1000
+
+    def on_idle(self, rows: Rows) -> None:
+        records = self._records
+        records.write(rows, rt=self._elapsed(rows).where(records.read(rows, "solved"), torch.nan))
+        if going_on := self.lab.next_trial(rows):
+            self.start(going_on)
+
+    on_timer = on_stop = on_idle

@@ -1,0 +1,94 @@
+"""Has agents do a task, and collects their trials."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from neuroactr.engine.agents import Agents
+from neuroactr.engine.devices import block_size, choose_device
+from neuroactr.engine.run import Run
+from neuroactr.engine.task import Task
+from neuroactr.equations import Noise
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.progress import progress_bar
+from neuroactr.language.model import Model
+from neuroactr.tasks.catalogue import load_task
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`trials` has `agent`, `trial` (from 1), `choice`, `rt` (in seconds) and the task's own columns."""
+
+    trials: pd.DataFrame
+    agents: int
+    firings: int
+    seconds: float  # of wall time
+    seed: int
+    noise: Noise
+    device: str
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Everything but the trials."""
+        return {name: value for name, value in vars(self).items() if name != "trials"}
+
+
+def simulate(
+    task: Task | str,
+    model: Model | str | Path | None = None,
+    *,
+    agents: int = 1000,
+    parameters: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    first_agent: int = 0,
+    noise: Noise = "logistic",
+    device: str = "auto",
+    progress: bool = False,
+) -> Simulation:
+    """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept."""
+    task = load_task(task) if isinstance(task, str) else task
+    if (model := model or task.model) is None:
+        raise NeuroactrError(f"the task {task.name} has no model of its own. Give one.")
+    everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
+    chosen = choose_device(device, agents)
+    tables, firings, began = [], 0, time.perf_counter()
+    with torch.inference_mode(), progress_bar(progress, agents, "agents") as show:
+        for block in everyone.split(block_size(chosen)):
+            run = block.to(chosen).start(task).advance(watch=_watcher(show, block.first - first_agent))
+            tables.append(trial_table(run))
+            firings += int(run.firings.sum())
+    trials = pd.concat(tables, ignore_index=True)
+    return Simulation(trials, agents, firings, time.perf_counter() - began, everyone.seed, noise, str(chosen))
+
+
+def _watcher(show: Callable[[Callable[[], float]], None], earlier: int) -> Callable[[Run], None]:
+    def done(run: Run) -> float:
+        records = run.engine.lab.records
+        return earlier + (int(records.done.of(run.state).sum()) / records.trials if records else 0)
+
+    return lambda run: show(lambda: done(run))
+
+
+def trial_table(run: Run) -> pd.DataFrame:
+    """Return a run's trials as a table with a row for each agent and trial."""
+    records = run.engine.lab.records
+    if records is None:
+        raise NeuroactrError("the task records no trials. Call `lab.record` in its `stage`.")
+    numbers = run.engine.core.agent.of(run.state).cpu().numpy()
+    columns: dict[str, Any] = {
+        "agent": numbers.repeat(records.trials),
+        "trial": np.tile(np.arange(1, records.trials + 1), len(numbers)),
+    }
+    for name, tensor in run.trials.items():
+        values = tensor.detach().flatten().cpu().numpy()
+        labelled = name in records.labels
+        columns[name] = (
+            pd.array([*records.labels[name], None], dtype="str").take(values) if labelled else values
+        )
+    return pd.DataFrame(columns)
