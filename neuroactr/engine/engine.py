@@ -6,11 +6,9 @@ import torch
 
 from neuroactr.engine.clock import NEVER
 from neuroactr.engine.core import Core
-from neuroactr.engine.modules.goal import Goal
-from neuroactr.engine.modules.imaginal import Imaginal
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.modules.motor import Motor
-from neuroactr.engine.modules.retrieval import Retrieval
+from neuroactr.engine.modules.registry import MODULES
 from neuroactr.engine.modules.vision import Vision
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import buffers_used
@@ -19,9 +17,6 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.task import RUNNING, Experiment, Lab, Task
 from neuroactr.io.errors import ModelError
-
-# Those that come first see their events of one instant first.
-MODULES: tuple[type[Module], ...] = (Goal, Retrieval, Motor, Vision, Imaginal)
 
 
 class Engine:

@@ -63,7 +63,9 @@ class Plan:
         self.buffers = [name for name in BUFFERS if name in supplied]
         self.pointed_at = self._pointed_at(core) & set(self.buffers)
         self._redraws = core.has("ut") or (core.has("ppm") and core.has("sim-hook"))
-        held = [value for chunk in model.chunks.values() for value in chunk.slots.values()]
+        # ACT-R's own keywords are chunks that hold their own names, but no production reads them.
+        chunks = [c for c in model.chunks.values() if c.in_memory or c.name not in c.slots.values()]
+        held = [value for chunk in chunks for value in chunk.slots.values()]
         held += [s.value for a in self.actions if a.kind != "+" or a.buffer in _CREATING for s in a.slots]
         held += [constant.value for constant in find((*rules, *model.functions.values()), Constant)]
         self.held_symbols = {
