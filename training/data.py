@@ -10,11 +10,13 @@ from lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
+from neuroactr.engine.narration import Narration
+from neuroactr.engine.task import Task
 from neuroactr.io.arguments import require_at_least
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.llm.backbone import Backbone
 from neuroactr.llm.transcripts import transcribe
-from neuroactr.tasks import Task, simulate
+from neuroactr.tasks import simulate
 from neuroactr.tasks.building_sticks import BuildingSticks
 from neuroactr.tasks.building_sticks.problems import random_problems
 
@@ -39,10 +41,17 @@ _SPLIT_TASKS: dict[str, Callable[[int], dict[str, Task]]] = {"building-sticks": 
 
 def split_tasks(name: str, trials: int = 1) -> dict[str, Task]:
     """Return the version of the named task that each split's agents do."""
-    known = name.replace("_", "-")
+    known = name.strip().lower().replace("_", "-")
     if known not in _SPLIT_TASKS:
         raise NeuroactrError(f"A head cannot be trained on the task '{name}'. {suggest(known, _SPLIT_TASKS)}")
     return _SPLIT_TASKS[known](trials)
+
+
+def narration_of(task: Task) -> Narration:
+    """Return the task's wording, without which a head has nothing to read."""
+    if task.narration is None:
+        raise NeuroactrError(f"The task {task.name} does not say how its trials read as text.")
+    return task.narration
 
 
 class AgentChoices(LightningDataModule):
@@ -86,7 +95,7 @@ class AgentChoices(LightningDataModule):
         )
         self.tasks = split_tasks(task, trials)
         self.options = list(self.tasks["train"].options)
-        self.narration = self.tasks["train"].narration
+        self.narration = narration_of(self.tasks["train"])
         self.agents = {"train": train_agents, "validation": validation_agents} | dict.fromkeys(
             TEST_SPLITS, test_agents
         )

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float, Int
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from neuroactr.training.data import TEST_SPLITS, split_tasks
+from neuroactr.training.data import TEST_SPLITS, narration_of, split_tasks
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
 
@@ -51,7 +51,7 @@ class HeadModule(LightningModule):
         self.backbone = Backbone(backbone, layers)
         self.hparams["backbone"] = self.backbone.name  # a folder's full path works from anywhere
         self.head = ChoiceHead(self.backbone.width, units, len(played.options))
-        self.spec = HeadSpec.of(list(played.options), played.narration, self.backbone, units)
+        self.spec = HeadSpec.of(list(played.options), narration_of(played), self.backbone, units)
 
     def forward(self, states: Float[Tensor, "decision width"]) -> Float[Tensor, "decision option"]:
         """Return each option's log-probability."""

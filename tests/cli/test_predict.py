@@ -22,7 +22,7 @@ def test_a_fresh_process_without_lightning_agrees_with_the_command(trained, tmp_
     (tmp_path / "typed.csv").write_text(TYPED)
     script = (
         "import json, sys; sys.modules['lightning'] = None\n"
-        "from neuroactr.llm.prediction import load_head\n"
+        "from neuroactr import load_head\n"
         "print(json.dumps(load_head(sys.argv[1]).predict({'a': 15, 'b': 250, 'c': 55, 'target': 125})))"
     )
     command = [sys.executable, "-c", script, str(trained / "last.ckpt")]
