@@ -1,6 +1,7 @@
 """A task's results: one row for each agent and trial."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from jaxtyping import Int
@@ -9,6 +10,9 @@ from torch import Tensor
 from neuroactr.engine.core import Core
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Scalar, State
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Records:
@@ -22,6 +26,7 @@ class Records:
             name: core.field(blank, trials, dtype=torch.float64 if isinstance(blank, float) else None)
             for name, blank in blanks.items()
         }
+        self.joined: dict[str, pd.DataFrame] = {}
         self.done = core.field(0)  # how many trials are over, which is also the index of the present one
 
     def trial(self, rows: Rows) -> Int[Tensor, " row"]:
@@ -38,6 +43,14 @@ class Records:
         for column, value in values.items():
             field = self._columns[column]
             field.put(rows, trial, value.to(field.dtype) if isinstance(value, Tensor) else value)
+
+    def write_all(self, rows: Rows, column: str, values: Tensor) -> None:
+        """Set a column of every trial."""
+        self._columns[column][rows] = values
+
+    def join(self, column: str, table: "pd.DataFrame") -> None:
+        """Say that a column holds row numbers of `table`, whose columns the results are to have instead."""
+        self.joined[column] = table
 
     def tensors(self, state: State) -> dict[str, Tensor]:
         """Return each column as a tensor of agents by trials."""

@@ -124,6 +124,10 @@ class Symbols:
             return float(str(np.float32(number)))  # the digits that Lisp would print
         return int(number) if number.is_integer() else number
 
+    def strings(self) -> list[str]:
+        """Return every string that has a code, in lower case."""
+        return list(self._strings)
+
     def _symbol(self, name: str | None) -> int:
         self.names.append(name)
         return code_of(len(self.names) - 1)

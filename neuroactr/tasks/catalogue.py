@@ -5,8 +5,12 @@ from collections.abc import Callable
 from neuroactr.engine.task import Task
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.tasks.building_sticks import BuildingSticks
+from neuroactr.tasks.paired_associates import PairedAssociates
 
-TASKS: dict[str, Callable[[], Task]] = {"building-sticks": BuildingSticks}
+TASKS: dict[str, Callable[[], Task]] = {
+    "building-sticks": BuildingSticks,
+    "paired-associates": PairedAssociates,
+}
 
 
 def load_task(name: str) -> Task:

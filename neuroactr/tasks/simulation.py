@@ -87,8 +87,10 @@ def trial_table(run: Run) -> pd.DataFrame:
     }
     for name, tensor in run.trials.items():
         values = tensor.detach().flatten().cpu().numpy()
-        labelled = name in records.labels
-        columns[name] = (
-            pd.array([*records.labels[name], None], dtype="str").take(values) if labelled else values
-        )
+        if name in records.joined:
+            columns |= {key: cells.array.take(values) for key, cells in records.joined[name].items()}  # type: ignore[misc]
+        elif name in records.labels:
+            columns[name] = pd.array([*records.labels[name], None], dtype="str").take(values)
+        else:
+            columns[name] = values
     return pd.DataFrame(columns)

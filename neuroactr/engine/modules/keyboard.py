@@ -1,5 +1,6 @@
 """Where the keys are, and which finger presses each."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ def resting_place(hand: int, finger: int) -> tuple[int, int]:
     return (column - outward, 6) if FINGERS[finger] == "thumb" else (column + outward * finger, 4)
 
 
+@functools.cache
 def strokes() -> dict[str, Stroke]:
     """Return the stroke for each name that `press-key` takes."""
     found = {"space": Stroke("space", HANDS.index("left"), FINGERS.index("thumb"), 0.0, 0.0)}
