@@ -9,6 +9,7 @@ from neuroactr.engine.core import Core
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.modules.motor import Motor
 from neuroactr.engine.modules.registry import MODULES
+from neuroactr.engine.modules.schedule import Schedule
 from neuroactr.engine.modules.vision import Vision
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import buffers_used
@@ -29,11 +30,13 @@ class Engine:
         self.experiment = task.stage(self.lab) if task else Experiment(self.lab)
         self._scenery = display.add([core.model.features]) if core.model.features else None
 
-        used = buffers_used(core.model) | set(self.lab.supplies) | ({"visual"} if display.size else set())
+        used = self._buffers_used()
         kinds = [kind for kind in MODULES if used & set(kind.buffers)]
         if missing := used.difference(*(kind.buffers for kind in kinds)):
             raise ModelError(f"the engine has no module for the buffer {', '.join(sorted(missing))}.")
-        self.parts = Parts(core, self.lab, self.experiment, self._supplies(kinds), traced)
+        if core.model.scheduled:
+            kinds.insert(0, Schedule)
+        self.parts = Parts(core, self.lab, self.experiment, self._supplies(kinds, used), traced)
         self.modules = [kind(self.parts) for kind in kinds]
         self.motor = next((module for module in self.modules if isinstance(module, Motor)), None)
         by_buffer = {buffer: module for module in self.modules for buffer in module.buffers}
@@ -42,9 +45,20 @@ class Engine:
         self.deadline = core.field(NEVER - 1)
         self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle
 
-    def _supplies(self, kinds: list[type[Module]]) -> dict[str, Iterable[str]]:
+    def _buffers_used(self) -> set[str]:
+        """Return the buffers that the model or the task names, and those that its surroundings reach."""
+        used = buffers_used(self.core.model) | set(self.lab.supplies)
+        heard = "vocal" in used or self.core.model.sounds or self.lab.sounds.per_step
+        return used | ({"visual"} if self.lab.display.size else set()) | ({"aural"} if heard else set())
+
+    def _supplies(self, kinds: list[type[Module]], used: set[str]) -> dict[str, Iterable[str]]:
         """Return the slots that the modules and the task can put in each buffer."""
-        supplies = {name: {*kind.supplies.get(name, ())} for kind in kinds for name in kind.buffers}
+        supplies = {
+            name: {*kind.supplies.get(name, ())}
+            for kind in kinds
+            for name in kind.buffers
+            if name in used or name not in kind.optional
+        }
         if Vision in kinds:
             display = self.lab.display
             display.build()

@@ -68,14 +68,15 @@ class Plan:
         held = [value for chunk in chunks for value in chunk.slots.values()]
         held += [s.value for a in self.actions if a.kind != "+" or a.buffer in _CREATING for s in a.slots]
         held += [constant.value for constant in find((*rules, *model.functions.values()), Constant)]
-        self.held_symbols = {
-            value for value in held if isinstance(value, str)
-        }  # those that a variable can hold
+        self.held_symbols = {value for value in held if isinstance(value, str)}  # a variable can hold these
         self.dynamic_slots = _dynamic_slots(model, self.actions)
 
         self.slots = {name: set(supplied.get(name, ())) for name in self.buffers}
         for name, chunk in model.buffer_chunks.items():
             self.slots[name] |= set(model.chunks[chunk].slots if chunk in model.chunks else ())
+        if self.requests("imaginal-action"):  # its function may fill any slot that the model knows
+            named = (slot.name for slot in find(tuple(find(rules, BufferTest)), Slot))
+            self.slots["imaginal"] |= {*model.slots, *(name for name in named if isinstance(name, str))}
         self.memory_slots = {slot for chunk in model.chunks.values() for slot in chunk.slots}
         self.retrievable: set[str] = set()
         self.stored = set(self.buffers) if keep_memory else set(self.pointed_at)

@@ -11,6 +11,7 @@ from neuroactr.engine.core import Core
 from neuroactr.engine.display import Display
 from neuroactr.engine.records import Records
 from neuroactr.engine.rows import Rows
+from neuroactr.engine.sounds import Sounds
 from neuroactr.engine.values import Codes, float_codes
 from neuroactr.engine.window import Window
 
@@ -80,7 +81,7 @@ class Lab:
     def __init__(self, core: Core) -> None:
         self.core = core
         self.field, self.tensor, self.draws, self.now = core.field, core.tensor, core.draws, core.clock.now
-        self.display = Display(core)
+        self.display, self.sounds = Display(core), Sounds(core)
         self.timer = core.clock.timer(task=True)
         self.status = core.field(RUNNING)
         self.devices: set[str] = set()

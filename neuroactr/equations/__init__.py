@@ -11,6 +11,7 @@ from neuroactr.equations.activation import (
     partial_matching,
     spreading_activation,
 )
+from neuroactr.equations.blending import blend, blended_activation, blending_errors, blending_weights
 from neuroactr.equations.choice import Noise, add_noise, choice_probabilities, noisy_threshold, select
 from neuroactr.equations.retrieval import retrieval_latency, retrieval_probabilities
 from neuroactr.equations.utility import learn_utility, reward_utility
@@ -20,6 +21,10 @@ __all__ = [
     "add_noise",
     "associative_strength",
     "base_level",
+    "blend",
+    "blended_activation",
+    "blending_errors",
+    "blending_weights",
     "choice_probabilities",
     "hybrid_base_level",
     "learn_utility",

@@ -63,6 +63,7 @@ def _called(expressions: Iterable[Expression]) -> list[str]:
 def _reachable(draft: Draft, productions: Sequence[Production]) -> dict[str, Function]:
     """Reduce the defuns that a production or a hook can reach. The others may hold any Lisp."""
     pending = _called(_expressions(productions)) + [str(draft.parameters.get(hook)) for hook in HOOKS]
+    pending += [call.function for call in draft.scheduled]
     seen, functions = {*draft.python_functions, *RESERVED}, {}
     for name in pending:  # which grows
         if name in draft.defuns and name not in seen:
@@ -154,5 +155,6 @@ def _model(draft: Draft, productions: tuple[Production, ...], functions: Mapping
         functions=functions,
         python_functions=draft.python_functions,
         requested_buffers=frozenset(draft.requested_buffers),
+        scheduled=tuple(draft.scheduled),
         warnings=tuple(draft.warnings),
     )

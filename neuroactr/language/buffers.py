@@ -14,6 +14,7 @@ BUFFERS = (
     "vocal",
     "aural-location",
     "aural",
+    "imaginal-action",
 )
 
 # Buffer -> value of `cmd` -> the slots that the command needs.
@@ -64,6 +65,10 @@ REQUEST_PARAMETERS: dict[str, dict[str, tuple[Value, ...] | None]] = {
     "retrieval": {":recently-retrieved": (*_TRUTH, "reset"), ":mp-value": None, ":rt-value": None},
     "visual-location": {":attended": (*_TRUTH, "new"), ":nearest": None},
     "aural-location": {":attended": _TRUTH, ":finished": _TRUTH},
+    "blending": {":ignore-slots": None, ":do-not-generalize": None},
 }
 
-TAKE_MODIFICATION_REQUESTS = ("goal", "imaginal")
+# Buffer -> the lines of its requests that take a list of slots. A production holds a line for each item.
+SLOT_LISTS = {"blending": (":ignore-slots", ":do-not-generalize"), "imaginal-action": ("slots",)}
+
+TAKE_MODIFICATION_REQUESTS = ("goal", "imaginal", "temporal")

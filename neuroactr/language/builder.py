@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from numbers import Integral, Real
 from typing import Any, Self
 
 from neuroactr.language.assembly import PythonFunctions, assemble
@@ -12,8 +11,8 @@ from neuroactr.language.draft import function_key, unknown
 from neuroactr.language.lisp import RESERVED
 from neuroactr.language.model import Model
 from neuroactr.language.nodes import Node
-from neuroactr.language.syntax import LARGEST_NUMBER, read_forms
-from neuroactr.language.values import String
+from neuroactr.language.syntax import read_forms
+from neuroactr.language.values import String, python_value
 
 Slots = Mapping[str, Any]
 Side = Mapping[str, Any] | Sequence[tuple[str, Any]]
@@ -142,19 +141,13 @@ class ModelBuilder:
     def _node(self, place: Node, value: Any) -> Node:
         if isinstance(value, tuple | list):
             return place.beside(tuple(self._node(place, item) for item in value))
-        if value is None or isinstance(value, bool):
-            return place.beside("t" if value else None)
-        if isinstance(value, str):
-            return place.beside(None if value.lower() == "nil" else value.lower())
-        if isinstance(value, String):
-            return place.beside(value)
-        if isinstance(value, Real) and abs(value) <= LARGEST_NUMBER:  # type: ignore[operator]
-            return place.beside(int(value) if isinstance(value, Integral) else float(value))
         if callable(value):
             return place.beside(self._register(value))
-        raise place.fault(
-            f"{value!r} cannot be part of a model. Use a str, a String, a finite number or None."
-        )
+        try:
+            return place.beside(python_value(value))
+        except TypeError:
+            message = f"{value!r} cannot be part of a model. Use a str, a String, a finite number or None."
+            raise place.fault(message) from None
 
     def _register(self, function: Callable[..., Any]) -> str:
         """Return the name by which the model calls `function`."""

@@ -9,7 +9,7 @@ from typing import Any
 from neuroactr.io.errors import ModelError, located, suggest
 from neuroactr.language import predefined
 from neuroactr.language.buffers import BUFFERS
-from neuroactr.language.model import Chunk, Feature, Setting, Sound
+from neuroactr.language.model import Chunk, Feature, ScheduledCall, Setting, Sound
 from neuroactr.language.nodes import Node
 from neuroactr.language.productions import Production, Slot
 from neuroactr.language.values import Value
@@ -63,6 +63,7 @@ class Draft:
     features: list[Feature] = field(default_factory=list)
     visloc_default: tuple[Slot, ...] | None = None
     sounds: list[Sound] = field(default_factory=list)
+    scheduled: list[ScheduledCall] = field(default_factory=list)
     devices: set[str] = field(default_factory=set)
     cursor: tuple[float, float] | None = None
     hand_at_mouse: bool = False
@@ -108,7 +109,7 @@ class Draft:
         name = node.symbol("the name of a buffer")
         if name == "blending" and not self.blending:
             raise node.fault('the blending buffer needs (require-extra "blending") before define-model.')
-        if name in ("imaginal-action", "production"):
+        if name == "production":
             raise node.fault(f"the {name} buffer is not supported.")
         if name not in BUFFERS:
             raise unknown(node, "buffer", BUFFERS)

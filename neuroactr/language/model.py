@@ -42,13 +42,23 @@ class Feature:
 
 @dataclass(frozen=True)
 class Sound:
-    """A sound that the model file schedules. `duration` is None where ACT-R derives it."""
+    """A sound of a model file or a task. Times are in seconds; `duration` is None where ACT-R derives it."""
 
     kind: Literal["tone", "digit", "word"]
     content: Value
     onset: float = 0.0
     duration: float | None = None
     location: Value = "external"
+
+
+@dataclass(frozen=True)
+class ScheduledCall:
+    """A `defun` or Python function that each agent calls at `time`. `:max` and `:min` are infinite."""
+
+    time: float
+    function: str
+    arguments: tuple[Value, ...] = ()
+    priority: float = 0
 
 
 @dataclass(frozen=True)
@@ -74,4 +84,5 @@ class Model:
     python_functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     # Of `buffer_chunks`, those that answer `buffer requested`: set-buffer-chunk's do, goal-focus's does not.
     requested_buffers: frozenset[str] = frozenset()
+    scheduled: tuple[ScheduledCall, ...] = ()  # in order of definition
     warnings: tuple[str, ...] = field(default=(), compare=False)  # what ACT-R would warn of and then run

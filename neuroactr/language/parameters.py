@@ -185,7 +185,6 @@ FIXED: Mapping[str, Setting] = {
     "optimize-visual": True,
     "tracking-clear": True,
     "production-activation": 0.0,
-    "imaginal-action-activation": 0.0,
     "value->mag": "identity",
     **dict.fromkeys(
         _names(

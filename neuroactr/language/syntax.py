@@ -12,10 +12,9 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from neuroactr.io.errors import ModelError, Place, located
 from neuroactr.language.nodes import MAX_DEPTH, Node
 from neuroactr.language.printing import NUMBER
-from neuroactr.language.values import String, Value
+from neuroactr.language.values import LARGEST_NUMBER, String, Value
 
 MAX_CHARACTERS = 64_000_000
-LARGEST_NUMBER = 3.4e38  # ACT-R computes in 32-bit floats
 _WORD = re.compile("[^ ]+")
 _PREFIXES = {"'": "quote", "#'": "function", "`": "backquote", ",": "unquote"}
 

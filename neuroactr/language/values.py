@@ -1,6 +1,10 @@
 """What a slot can hold."""
 
 from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+LARGEST_NUMBER = 3.4e38  # ACT-R computes in 32-bit floats
 
 
 @dataclass(frozen=True)
@@ -20,3 +24,17 @@ class Variable:
 # A plain `str` is a symbol in lower case, "t" among them. `None` is nil.
 Value = None | str | String | int | float
 Term = Value | Variable
+
+
+def python_value(value: Any) -> Value:
+    """Return what a slot holds for a value from Python, or raise `TypeError` if no slot can hold it."""
+    value = value.item() if getattr(value, "shape", None) in ((), (1,)) else value
+    if value is None or isinstance(value, bool):
+        return "t" if value else None
+    if isinstance(value, str):
+        return None if value.lower() == "nil" else value.lower()
+    if isinstance(value, String):
+        return value
+    if isinstance(value, Real) and abs(value) <= LARGEST_NUMBER:  # type: ignore[operator]
+        return int(value) if isinstance(value, Integral) else float(value)
+    raise TypeError(f"no slot can hold {value!r}")

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from neuroactr.language import predefined
+from neuroactr.language.buffers import SLOT_LISTS
+from neuroactr.language.commands.events import PRIORITIES
 from neuroactr.language.commands.perception import DEVICES, POSITION
 from neuroactr.language.expressions import Assign, Call, Constant, Expression, Global, If, Let, Local
-from neuroactr.language.model import Chunk, Feature, Model, Setting, Sound
+from neuroactr.language.model import Chunk, Feature, Model, ScheduledCall, Setting, Sound
 from neuroactr.language.parameters import HOOKS
 from neuroactr.language.printing import spell
 from neuroactr.language.productions import (
@@ -43,6 +45,7 @@ def write_model(model: Model) -> str:
         *_block("add-sji", [_list((*pair, value)) for pair, value in model.sji.items()]),
         *_buffers(model),
         *_surroundings(model),
+        *(_scheduled(model, call) for call in model.scheduled),
     ]
     body = "".join(f"\n\n{command}" for command in commands)
     blends = "tmp" in model.parameters or "blending" in "".join((body, *lisp))
@@ -134,11 +137,17 @@ def _slot(slot: Slot) -> str:
     return ("" if slot.modifier == "=" else f"{slot.modifier} ") + _words((slot.name, slot.value))
 
 
+def _lines(slots: Sequence[Slot], lists: Sequence[str]) -> Iterator[str]:
+    for name, run in groupby(slots, key=lambda slot: slot.name):
+        yield from [f"{name} {_list(slot.value for slot in run)}"] if name in lists else map(_slot, run)
+
+
 def _clause(model: Model, part: Condition | Action) -> list[str]:
     if isinstance(part, BufferTest | Query | BufferAction):
         kind = part.kind if isinstance(part, BufferAction) else "?" if isinstance(part, Query) else "="
         source = f" {_term(part.source)}" if isinstance(part, BufferAction) and part.source else ""
-        return [f"{kind}{part.buffer}>{source}", *(f"   {_slot(slot)}" for slot in part.slots)]
+        lists = SLOT_LISTS.get(part.buffer, ()) if kind == "+" else ()
+        return [f"{kind}{part.buffer}>{source}", *(f"   {line}" for line in _lines(part.slots, lists))]
     if isinstance(part, Eval | Bind):
         command = f"bind! {_term(part.variable)}" if isinstance(part, Bind) else "eval!"
         return [f"!{'safe-' if part.safe else ''}{command} {_outermost(model, part.expression)}"]
@@ -212,6 +221,14 @@ def _surroundings(model: Model) -> Iterator[str]:
         yield f"({' '.join(['set-visloc-default', *map(_slot, model.visloc_default)])})"
     yield from _block("add-visicon-features", [_feature(feature) for feature in model.features])
     yield from map(_sound, model.sounds)
+
+
+def _scheduled(model: Model, call: ScheduledCall) -> str:
+    in_python = call.function in model.python_functions
+    action = spell(String(call.function)) if in_python else f"'{spell(call.function)}"
+    priority = next((word for word, rank in PRIORITIES.items() if rank == call.priority), call.priority)
+    options = f" :params '{_list(call.arguments)}" if call.arguments else ""
+    return f"(schedule-event {call.time} {action}{options}{f' :priority {priority}' if priority else ''})"
 
 
 def _feature(feature: Feature) -> str:

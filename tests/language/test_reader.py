@@ -60,7 +60,7 @@ def test_base_levels_depend_on_bll_at_the_time():
 def test_constant_lisp_fills_the_arguments_of_functions():
     model = read("""(defvar *rt* (- (/ 1 2))) (sgp-fct (list :rt *rt*)) (sgp-fct `(:lf ,(* 2 .1)))
         (goal-focus-fct (car (define-chunks (isa task step 1)))) (mod-focus next 2)
-        (set-buffer-chunk 'imaginal '(step 3)) (new-tone-sound 500 200 100 t)""")
+        (set-buffer-chunk 'imaginal '(step 3)) (new-tone-sound 500 .2 100 t)""")
     assert model.parameters == {"rt": -0.5, "lf": 0.2}
     assert {buffer: model.chunks[name].slots for buffer, name in model.buffer_chunks.items()} == {
         "goal": {"step": 1, "next": 2},

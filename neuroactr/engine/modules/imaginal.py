@@ -1,16 +1,25 @@
 """The imaginal module, which takes `:imaginal-delay` to make or change a chunk."""
 
+from collections.abc import Mapping
+
 from neuroactr.engine.layout import Chunks
 from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.parts import Parts
+from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.requests import Request
-from neuroactr.engine.rows import Rows
+from neuroactr.engine.rows import Indexed, Rows
+from neuroactr.engine.values import NIL
+from neuroactr.io.errors import ModelError, suggest
+from neuroactr.language.draft import function_key
+from neuroactr.language.printing import show
+from neuroactr.language.values import Value, python_value
 
 _UNCHANGED = 1  # the code of no value
 
 
 class Imaginal(Module):
-    buffers = ("imaginal",)
+    buffers = ("imaginal", "imaginal-action")
+    optional = ("imaginal-action",)
 
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
@@ -18,9 +27,22 @@ class Imaginal(Module):
         self._pending = parts.registers.allocate(len(self._buffer.layout))
         self._done = self.core.clock.timer()
         self._modifying = self.core.field(False)
+        self._actions = _Actions(parts) if parts.plan.requests("imaginal-action") else None
 
     def request(self, buffer: str, rows: Rows, request: Request) -> None:
-        self._begin(rows, request.chunk(rows, self._buffer.layout), modifying=False)
+        if buffer == "imaginal":
+            self._begin(rows, request.chunk(rows, self._buffer.layout), modifying=False)
+        elif self._actions and (free := rows.where(~self._done.pending(rows))):
+            if request.line("slots"):  # ACT-R ignores such a request unless there is a chunk
+                request, free = request.pick(free), free.where(self._actions.had_chunk[free])
+            self._act(self._actions, free, request.pick(free))
+
+    def _act(self, actions: "_Actions", rows: Rows, request: Request) -> None:
+        if host := rows.on_host():
+            chunks, failed = actions.call(host, request.pick(host))
+            self._begin(host, chunks, modifying=False)
+            actions.failing[host] = failed
+            self._buffer.clear(host)
 
     def modify(self, buffer: str, rows: Rows, request: Request) -> None:
         layout = self._buffer.layout
@@ -31,11 +53,32 @@ class Imaginal(Module):
             self._pending[free], self._modifying[free] = free.pick(chunks), modifying
             delay = self.core.duration("imaginal-delay", free)
             self._done.start(free, self.core.randomized_ms(free, delay) if self.core.has("vidt") else delay)
+            if self._actions and not modifying:
+                self._actions.failed[free] = False
 
     def busy(self, buffer: str, rows: Rows) -> Answers:
         return self._done.pending(rows)
 
+    def error(self, buffer: str, rows: Rows) -> Answers:
+        return self._actions.failed[rows] if self._actions else rows.full(False)
+
+    def before_firing(self, everyone: Rows) -> None:
+        if self._actions:
+            self._actions.had_chunk[everyone] = self._buffer.has(everyone)
+            self._fail(self._actions, everyone)
+
+    def _fail(self, actions: "_Actions", everyone: Rows) -> None:
+        due = self._done.due[everyone] == self.core.clock.instant[everyone]
+        if rows := everyone.where(due & actions.failing[everyone]):
+            self._done.cancel(rows)
+            actions.failing[rows], actions.failed[rows] = False, True
+            for name in self.buffers:
+                self.parts.buffers[name].fail(rows)
+            self.note(rows, "set-imaginal-error")
+
     def after_firing(self, everyone: Rows) -> None:
+        if self._actions:
+            self._fail(self._actions, everyone)  # one that takes no time
         if not (rows := self._done.ring(everyone)):
             return
         modifying = self._modifying[rows]
@@ -47,3 +90,60 @@ class Imaginal(Module):
             changes = self._pending[changing]
             self._buffer.slots[changing] = changes.where(changes != _UNCHANGED, self._buffer.slots[changing])
             self.note(changing, "MOD-BUFFER-CHUNK IMAGINAL")
+
+
+class _Actions:
+    """Calls the Python functions that `+imaginal-action>` names."""
+
+    def __init__(self, parts: Parts) -> None:
+        core = self._core = parts.core
+        self._buffer = parts.buffers["imaginal"]
+        # A function sees the chunk even if its own production clears the buffer.
+        self.had_chunk = core.field(False)
+        self.failing, self.failed = core.field(False), core.field(False)
+
+    def call(self, rows: Indexed, request: Request) -> tuple[Chunks, Answers]:
+        """Return the new chunks, and where the function gave None."""
+        decode, layout = self._core.symbols.decode, self._buffer.layout
+        chunks = self._buffer.slots[rows].where(self.had_chunk[rows][:, None], NIL).tolist()
+        listed = [line.codes.tolist() for line in request.lines if line.name == "slots"]
+        results = [
+            self._call_one(function_key(show(decode(action))), chunk, [decode(slot) for slot in slots])
+            for action, chunk, *slots in zip(
+                request.value(rows, "action").tolist(), chunks, *listed, strict=True
+            )
+        ]
+        made = self._core.tensor([layout.encode({}) if result is None else result for result in results])
+        return made, self._core.tensor([result is None for result in results]).bool()
+
+    def _call_one(self, name: str, chunk: list[int], arguments: list[Value]) -> list[int] | None:
+        symbols, layout = self._core.symbols, self._buffer.layout
+        held = {
+            s: code for s, code in zip(layout.slots, chunk, strict=True) if code != NIL and s != FEATURE_SLOT
+        }
+        slots = {slot: symbols.decode(code) for slot, code in held.items()}
+        # A chunk made at run time reaches Python as a name, which must find its way back.
+        names = {value: held[slot] for slot, value in slots.items() if isinstance(value, str)}
+        result = self._core.model.python_functions[name](slots, *arguments)
+        if result is None:
+            return None
+        values = self._checked(name, result)
+        ordered = (values.get(slot) for slot in layout.slots)
+        return [names[v] if isinstance(v, str) and v in names else symbols.encode(v) for v in ordered]
+
+    def _checked(self, name: str, result: object) -> dict[str, Value]:
+        known = self._buffer.layout.slots
+        if not isinstance(result, Mapping):
+            raise ModelError(
+                f"the imaginal action {name} must return a dict of slots or None, not {result!r}."
+            )
+        try:
+            values = {str(slot).lower(): python_value(value) for slot, value in result.items()}
+        except TypeError as error:
+            raise ModelError(f"the imaginal action {name} returned a chunk, but {error}.") from None
+        if strangers := [slot for slot in values if slot not in known]:
+            raise ModelError(
+                f"the imaginal action {name} fills the slot '{strangers[0]}', which no chunk-type has. "
+                f"{suggest(strangers[0], known)}"
+            )
+        return values

@@ -25,6 +25,7 @@ class Module:
 
     buffers: ClassVar[tuple[str, ...]]
     supplies: ClassVar[Mapping[str, Iterable[str]]] = {}  # the slots that it puts in its buffers
+    optional: ClassVar[tuple[str, ...]] = ()  # the buffers that it has only if the model names them
 
     def __init__(self, parts: Parts) -> None:
         self.parts, self.core, self.trace = parts, parts.core, parts.trace

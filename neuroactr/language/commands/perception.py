@@ -107,7 +107,7 @@ def _time(node: Node, in_milliseconds: Sequence[Node]) -> float:
 
 def new_tone_sound(draft: Draft, form: Node) -> None:
     frequency, duration, *rest = form.arguments(2, 4)
-    draft.sounds.append(Sound("tone", frequency.number(), _onset(rest, rest[1:]), _time(duration, rest[1:])))
+    draft.sounds.append(Sound("tone", frequency.number(), _onset(rest, rest[1:]), _time(duration, ())))
 
 
 def new_digit_sound(draft: Draft, form: Node) -> None:

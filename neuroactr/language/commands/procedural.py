@@ -148,7 +148,7 @@ def _buffer_action(draft: Draft, clause: Node, buffer: str) -> BufferAction:
     else:
         slots = read_slots(draft, buffer, nodes, "request" if kind == "+" else "modification")
     if kind == "+" and len(draft.faults) == faults:
-        check_request(buffer, slots, clause)
+        check_request(draft, buffer, slots, clause)
     return BufferAction(kind, buffer, slots)
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 
 from neuroactr.io.errors import suggest
-from neuroactr.language.commands import chunks, memory, perception, procedural, settings
+from neuroactr.language.commands import chunks, events, memory, perception, procedural, settings
 from neuroactr.language.draft import Draft, function_key
 from neuroactr.language.nodes import Node, pairs
-from neuroactr.language.syntax import LARGEST_NUMBER, read_forms
-from neuroactr.language.values import String
+from neuroactr.language.syntax import read_forms
+from neuroactr.language.values import LARGEST_NUMBER, String
 
 Command = Callable[[Draft, Node], Node | None]
 
@@ -49,6 +49,8 @@ _FUNCTIONS: dict[str, Command] = {
     "new-tone-sound": perception.new_tone_sound,
     "new-digit-sound": perception.new_digit_sound,
     "new-word-sound": perception.new_word_sound,
+    "schedule-event": events.schedule_event,
+    "schedule-event-relative": events.schedule_event,
 }
 # A -fct form takes its macro's last arguments as one list, except for these.
 _UNLISTED = ("goal-focus", "set-chunk-slot-value")

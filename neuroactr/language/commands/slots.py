@@ -1,14 +1,14 @@
 """The slots of a production's tests, queries and actions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, cast, get_args
 
-from neuroactr.language.buffers import COMMANDS, QUERIES, REQUEST_PARAMETERS
-from neuroactr.language.draft import Draft, unknown
+from neuroactr.language.buffers import COMMANDS, QUERIES, REQUEST_PARAMETERS, SLOT_LISTS
+from neuroactr.language.draft import Draft, function_key, unknown
 from neuroactr.language.nodes import Node
 from neuroactr.language.printing import spell
 from neuroactr.language.productions import Modifier, Slot
-from neuroactr.language.values import Term, Value, Variable
+from neuroactr.language.values import String, Term, Value, Variable
 
 Use = Literal["test", "request", "modification"]
 _MODIFIERS = get_args(Modifier)
@@ -32,7 +32,10 @@ def read_slots(draft: Draft, buffer: str, nodes: Sequence[Node], use: Use) -> tu
     slots, defaults = [], {}
     for index, (modifier, name, value) in enumerate(_lines(nodes)):
         with draft.going_on():
-            if name.value != "isa":
+            if use == "request" and modifier == "=" and name.value in SLOT_LISTS.get(buffer, ()):
+                items = (value,) if isinstance(value.value, str) else value.items("a list of slots")
+                slots += [Slot(str(name.value), draft.slot(item, filled=False)) for item in items]
+            elif name.value != "isa":
                 slots.append(_slot(draft, buffer, use, modifier, name, value))
             elif index or modifier != "=":
                 raise name.fault("isa must come first, straight after the buffer's name.")
@@ -103,11 +106,15 @@ def read_query(draft: Draft, buffer: str, nodes: Sequence[Node]) -> tuple[Slot, 
     return tuple(slots)
 
 
-def check_request(buffer: str, slots: Sequence[Slot], header: Node) -> None:
+def check_request(draft: Draft, buffer: str, slots: Sequence[Slot], header: Node) -> None:
     """Refuse a request that the buffer's module has no command for."""
     given: dict[str | Variable, Term] = {slot.name: slot.value for slot in slots}
     if "set-audloc-default" in given:
         raise header.fault("set-audloc-default is not supported.")
+    if buffer == "imaginal-action":
+        _check_imaginal_action(draft, given, header)
+    if buffer == "vocal" and "cmd" not in given and given.keys() & {"speak", "subvocalize"}:
+        return
     if buffer not in COMMANDS or given.get("clear") or any(isinstance(name, Variable) for name in given):
         return
     command, known = given.get("cmd"), COMMANDS[buffer]
@@ -123,3 +130,14 @@ def check_request(buffer: str, slots: Sequence[Slot], header: Node) -> None:
         raise header.fault(f"{command} needs a value for {' and '.join(missing)}.")
     if command == "move-attention" and given.get("scale") == "phrase":
         raise header.fault("move-attention with scale phrase is not supported.")
+
+
+def _check_imaginal_action(draft: Draft, given: Mapping[str | Variable, Term], header: Node) -> None:
+    action = given.get("action")
+    name = action.text if isinstance(action, String) else action
+    if not isinstance(name, str):
+        raise header.fault("an imaginal-action request needs the name of a function as its action.")
+    if function_key(name) not in draft.python_functions:
+        raise header.fault(f"the action '{name}' must be passed from Python in `functions`.")
+    if given.get("simple") is None or isinstance(given["simple"], Variable):
+        raise header.fault("only simple imaginal actions are supported. Add `simple t`.")
