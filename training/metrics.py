@@ -53,9 +53,13 @@ def wandb_loggers(folder: Path, mode: WandbMode, name: str) -> Iterator[list[Log
         run = wandb.init(dir=folder, mode=mode, project=project, name=name, settings=settings)
     except wandb.Error as error:
         raise NeuroactrError(f"Cannot start W&B: {error} Add --wandb disabled to train without it.") from None
-    with run:
+    exit_code = 1
+    try:  # not `with run`, which prints a traceback even for Ctrl-C
         yield [WandbLogger(experiment=run, save_dir=folder)]
-    wandb.teardown()  # its service writes logs in the folder until it stops
+        exit_code = 0
+    finally:
+        run.finish(exit_code)
+        wandb.teardown()  # its service writes logs in the folder until it stops
 
 
 def _read_metrics(folder: Path) -> pd.DataFrame:

@@ -6,6 +6,8 @@ from neuroactr.training.commands import fit
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaModel, PreTrainedTokenizerFast
 
+from neuroactr.tasks import simulate
+
 WORDS = [
     "?",
     "Sticks",
@@ -53,7 +55,23 @@ def tiny_llama(make_llama):
 
 
 @pytest.fixture(scope="session")
-def small_fit(tiny_llama):
+def remembered_agents():
+    """Run each distinct simulation once: the same agents would otherwise take most of these tests' time."""
+    results = {}
+
+    def simulate_once(task, *, progress, **settings):
+        key = (task.problems, task.trials, repr(settings))
+        if key not in results:
+            results[key] = simulate(task, **settings)
+        return results[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("neuroactr.training.data.simulate", simulate_once)
+        yield
+
+
+@pytest.fixture(scope="session")
+def small_fit(tiny_llama, remembered_agents):
     """Arguments of a `fit` that takes a few seconds."""
     return [
         *("--config", "building_sticks", "--model.backbone", str(tiny_llama), "--model.layers", "2"),

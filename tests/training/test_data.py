@@ -34,7 +34,7 @@ def test_random_problems_are_new_distinct_solvable_and_balanced():
 
 def test_splits_share_no_agent_and_no_problem_even_across_seeds():
     splits = ["train", "validation", "unseen_problems", "classic"]
-    sizes = {"train_agents": 100, "validation_agents": 100, "test_agents": 100, "trials": 5}
+    sizes = {"train_agents": 500, "validation_agents": 500, "test_agents": 500, "trials": 1}
     tables = [AgentChoices(**sizes, seed=seed).trials(split) for seed, split in enumerate(splits)]
     for one, other in combinations(tables, 2):
         assert one.merge(other, on="agent").empty

@@ -21,8 +21,7 @@ _DECAYS = np.array([0.0, 0.8, 1.0])  # the last trial only, a fading sum, and a 
 class SticksNarration:
     """One short line a trial, such as `C nearer: under then over`.
 
-    It says what the player notices and not the four lengths: every digit is a token to pay for, and a
-    small frozen backbone cannot subtract.
+    It says what the player notices and not the four lengths, as every digit is a token to pay for.
     """
 
     name = "building-sticks"
