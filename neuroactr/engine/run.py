@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 from torch import Tensor
 
 from neuroactr.engine.clock import NEVER
@@ -77,8 +77,9 @@ class Run:
         procedural = self.engine.procedural
         latest = procedural.rules.productions[int(procedural.selected.of(self.state)[agent])].name
         return (
-            f"the model loops with no time passing: {STANDSTILL:,} steps at {float(self.time[agent]):.3f} s, most "
-            f"recently the production {latest}. Give a production of the loop an action time (:at, :dat) above 0."
+            f"the model loops with no time passing: {STANDSTILL:,} steps "
+            f"at {float(self.time[agent]):.3f} s, most recently the production {latest}. "
+            "Give a production of the loop an action time (:at, :dat) above 0."
         )
 
     @property
@@ -88,24 +89,32 @@ class Run:
 
     @property
     def productions(self) -> list[str]:
-        """The productions' names, in the order of `utilities` and `firings`."""
-        return [production.name for production in self.engine.core.model.productions]
+        """The productions' names, in the order of `utilities` and `firings`.
+
+        After the model's own come those that any agent has compiled. `(first+second)#k` is the k-th
+        that an agent built from those parents, so it need not be the same production in two agents.
+        """
+        return self.engine.procedural.named(self.state)[0]
 
     @property
     def firings(self) -> Int[Tensor, "agent *production"]:
         """How often each agent has fired each production or, in a task, any production."""
         firings = self.engine.procedural.firings.of(self.state)
-        return firings[:, : len(self.productions)] if firings.dim() > 1 else firings
+        return self._by_name(firings, 0) if firings.dim() > 1 else firings
 
     @property
     def utilities(self) -> Float[Tensor, "agent production"] | None:
-        """Each agent's utilities, if the model learns them."""
+        """Each agent's utilities, if the model learns them. NaN is for a production that it has not built."""
         utilities = self.engine.procedural.utilities
-        return (
-            utilities.utility.of(self.state)[:, : len(self.productions)]
-            if isinstance(utilities, LearnedUtilities)
-            else None
-        )
+        if not isinstance(utilities, LearnedUtilities):
+            return None
+        return self._by_name(utilities.utility.of(self.state), torch.nan)
+
+    def _by_name(
+        self, table: Shaped[Tensor, "agent row"], blank: float
+    ) -> Shaped[Tensor, "agent production"]:
+        rows = self.engine.procedural.named(self.state)[1]
+        return table.gather(1, rows.clamp(min=0)).masked_fill(rows < 0, blank)
 
     @property
     def trials(self) -> dict[str, Tensor]:

@@ -119,4 +119,6 @@ def describe_batch(run: Run) -> Outcome:
 
 
 def _moments(values: Float[Tensor, " agent"]) -> dict[str, Any]:
-    return {"mean": values.double().mean().item(), "sd": values.double().std().item()}
+    """NaN is left out: it is the utility of a production that an agent has not built."""
+    known = values[~values.isnan()].double()
+    return {"mean": known.mean().item(), "sd": known.std().item() if len(known) > 1 else 0.0}

@@ -15,21 +15,27 @@ def buffer_actions(production: Production, kinds: str) -> list[BufferAction]:
     ]
 
 
+def hidden_queries(production: Production) -> list[Query]:
+    """Return the `state free` queries that its requests imply, where it has no query of that buffer."""
+    buffers = dict.fromkeys(a.buffer for a in buffer_actions(production, "+*") if a.buffer not in _NEVER_BUSY)
+    return [Query(buffer, (Slot("state", "free"),)) for buffer in buffers]
+
+
 def queries(production: Production) -> list[Query]:
     """Return its queries, with `state free` for each module that it sends a request and does not query."""
     written = [condition for condition in production.conditions if isinstance(condition, Query)]
-    exempt = {*_NEVER_BUSY, *(query.buffer for query in written)}
-    hidden = dict.fromkeys(a.buffer for a in buffer_actions(production, "+*") if a.buffer not in exempt)
-    return written + [Query(buffer, (Slot("state", "free"),)) for buffer in hidden]
+    queried = {query.buffer for query in written}
+    return written + [query for query in hidden_queries(production) if query.buffer not in queried]
+
+
+def is_harvested(buffer: str, do_not_harvest: Collection[str]) -> bool:
+    """Tell whether strict harvesting applies to a buffer."""
+    return buffer not in _NEVER_HARVESTED and buffer not in do_not_harvest
 
 
 def clears(production: Production, do_not_harvest: Collection[str]) -> list[str]:
     """Return the buffers that it clears, in order: by `-`, by strict harvesting, and by a request."""
-    kept = {
-        *_NEVER_HARVESTED,
-        *do_not_harvest,
-        *(action.buffer for action in buffer_actions(production, "=@*+-")),
-    }
+    kept = {*do_not_harvest, *(action.buffer for action in buffer_actions(production, "=@*+-"))}
     harvested = [
         condition.buffer
         for condition in production.conditions
@@ -38,5 +44,7 @@ def clears(production: Production, do_not_harvest: Collection[str]) -> list[str]
     ]
     explicit, requested = ([action.buffer for action in buffer_actions(production, kind)] for kind in "-+")
     return list(
-        dict.fromkeys([*explicit, *(buffer for buffer in harvested if buffer not in kept), *requested])
+        dict.fromkeys(
+            [*explicit, *(buffer for buffer in harvested if is_harvested(buffer, kept)), *requested]
+        )
     )

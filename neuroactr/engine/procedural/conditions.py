@@ -1,12 +1,13 @@
 """A production's conditions as tests of the registers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from neuroactr.engine.buffers import FULL, STATUS_BITS
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import find
+from neuroactr.engine.procedural.variables import Coded
 from neuroactr.engine.registers import ZERO_COLUMN, Columns, Operand
 from neuroactr.engine.values import NIL, TEST_BITS
 from neuroactr.language.implied import queries
@@ -42,6 +43,11 @@ class Conditions:
     # Lisp, slots named by variables, partial matches, and whatever needs a variable that one of those binds.
     guards: list[Eval | Bind | tuple[str, Slot]] = field(default_factory=list)
 
+    def constants(self) -> dict[int, int]:
+        """Return the code that must be in each register that is tested against one."""
+        needed = [test for test, wanted in self.outcomes if wanted and isinstance(test, Bits)]
+        return {test.column: test.constant for test in sorted(needed) if test.mask == TEST_BITS}
+
 
 def question(buffer: str, slot: Slot) -> tuple[Question, bool]:
     """Return the question behind a module query, and the answer that it needs."""
@@ -55,10 +61,10 @@ def question(buffer: str, slot: Slot) -> tuple[Question, bool]:
 
 
 def compile_conditions(
-    production: Production, parts: Parts, answers: Mapping[Question, Columns]
+    production: Production, variables: Iterable[Variable], parts: Parts, answers: Mapping[Question, Columns]
 ) -> Conditions:
     """Sort the conditions. `answers` has the register that holds the answer to each question."""
-    compiled = Conditions()
+    compiled = Conditions(bindings={name: name.operand for name in variables if isinstance(name, Coded)})
     for query in queries(production):
         for slot in query.slots:
             if slot.name == "buffer":
@@ -105,9 +111,7 @@ def _add_test(buffer: str, slot: Slot, parts: Parts, compiled: Conditions) -> No
         return
     column, value = parts.buffers[buffer].column(slot.name), operand(slot.value, compiled.bindings, parts)
     if slot.modifier in ("=", "-"):
-        test = (
-            Bits(column, value[1]) if not isinstance(slot.value, Variable) else Pair((column, 0), "=", value)
-        )
+        test = Bits(column, value[1]) if value[0] == ZERO_COLUMN else Pair((column, 0), "=", value)
         compiled.outcomes.add((test, slot.modifier == "="))
     elif slot.modifier.startswith("<"):
         compiled.outcomes.add((Pair((column, 0), slot.modifier, value), True))

@@ -32,6 +32,14 @@ class ConflictSet:
     matched: Bool[Tensor, "row candidate"]
     bound: Int[Tensor, "row candidate variable"] | None = None  # what their guards have bound
     mismatch: Float[Tensor, "row candidate"] | None = None  # under :ppm
+    identities: Int[Tensor, "row candidate"] | None = None  # for noise, where not all are the model's own
+
+    def make_room(self, rows: Rows, variables: int, partial: bool) -> None:
+        """Make the tensors that guards write to."""
+        if variables:
+            self.bound = rows.full(NIL, self.matched.shape[1], variables)
+        if partial:
+            self.mismatch = rows.full(0.0, self.matched.shape[1])
 
 
 class Matcher:
@@ -41,15 +49,7 @@ class Matcher:
         self, parts: Parts, conditions: Sequence[Conditions], guards: Sequence[Guard | None]
     ) -> None:
         self._core, self._registers = parts.core, parts.registers
-        needs = [
-            {
-                test.column: test.constant
-                for test, wanted in sorted(each.outcomes, key=repr)
-                if wanted and isinstance(test, Bits) and test.mask == TEST_BITS
-            }
-            for each in conditions
-        ]
-        self._tree = Tree(parts.core, parts.registers, needs)
+        self._tree = Tree(parts.core, parts.registers, [each.constants() for each in conditions])
         leaves = self._tree.leaves
         self._width = max(*map(len, leaves), 1)
         self._productions = self._core.tensor([_padded(leaf, self._width, 0) for leaf in leaves])
@@ -120,21 +120,23 @@ class Matcher:
         return (same & (tables[4] == 0)) | (less & (tables[4] == 1)) | (at_most & (tables[4] == 2))
 
     def _apply_guards(self, rows: Rows, leaf: Int[Tensor, " row"], conflict: ConflictSet) -> None:
-        if self.most_bound:
-            conflict.bound = rows.full(NIL, self._width, self.most_bound)
-        if self._core.has("ppm"):
-            conflict.mismatch = rows.full(0.0, self._width)
+        conflict.make_room(rows, self.most_bound, self._core.has("ppm"))
         groups = self._guarded_of.index_select(0, leaf)
         for number, _ in rows.split(groups, len(self._guarded)):
             for position, guard in self._guarded[number]:
                 if trying := rows.where((groups == number) & conflict.matched[:, position]):
-                    outcome = guard(trying)
-                    _place(trying, conflict.matched[:, position], outcome.passed)
-                    for variable, codes in enumerate(outcome.bound):
-                        assert conflict.bound is not None
-                        _place(trying, conflict.bound[:, position, variable], codes)
-                    if conflict.mismatch is not None:
-                        _place(trying, conflict.mismatch[:, position], outcome.mismatch)
+                    apply_guard(guard, trying, conflict, position)
+
+
+def apply_guard(guard: Guard, rows: Rows, conflict: ConflictSet, position: int) -> None:
+    """Try the guard of one candidate on rows within those of `conflict`, and note the outcome there."""
+    outcome = guard(rows)
+    _place(rows, conflict.matched[:, position], outcome.passed)
+    for variable, codes in enumerate(outcome.bound):
+        assert conflict.bound is not None
+        _place(rows, conflict.bound[:, position, variable], codes)
+    if conflict.mismatch is not None:
+        _place(rows, conflict.mismatch[:, position], outcome.mismatch)
 
 
 def _place(rows: Rows, column: Tensor, values: Tensor) -> None:

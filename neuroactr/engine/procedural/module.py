@@ -10,16 +10,18 @@ from neuroactr.engine.clock import NEVER
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.actions import ActionCompiler
+from neuroactr.engine.procedural.compilation import Compilation
 from neuroactr.engine.procedural.conditions import Question, question
 from neuroactr.engine.procedural.matching import ConflictSet
 from neuroactr.engine.procedural.rules import Rule, Rules, compile_rule
 from neuroactr.engine.procedural.selection import UtilitySelection
 from neuroactr.engine.procedural.utility import utilities_for
+from neuroactr.engine.procedural.variables import SELECTED, Lanes
 from neuroactr.engine.registers import Columns
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.values import Codes
-from neuroactr.language.implied import queries
+from neuroactr.language.implied import hidden_queries, queries
 from neuroactr.language.productions import Production, Query, Slot
 
 # Stands in when a model has no productions, so that no table is empty.
@@ -35,22 +37,24 @@ class Procedural:
         core = self._core = parts.core
         self._parts, self._modules = parts, modules
         productions = core.model.productions or (_IMPOSSIBLE,)
-        asked = (
-            question(q.buffer, s)[0]
-            for p in productions
-            for q in queries(p)
-            for s in q.slots
-            if s.name != "buffer"
-        )
+        made = [query for production in productions for query in queries(production)]
+        if core.has("epl"):  # a composite may lose the query that stood in for a hidden one
+            made += [query for production in productions for query in hidden_queries(production)]
+        asked = (question(q.buffer, slot)[0] for q in made for slot in q.slots if slot.name != "buffer")
         self._answers: dict[Question, Columns] = {
             each: parts.registers.allocate() for each in dict.fromkeys(asked)
         }
         self.utilities = utilities_for(parts)
         self.select = UtilitySelection(parts, self.utilities)
         self._compiler = ActionCompiler(parts, modules, self.reward, parts.experiment.on_stop)
-        self._first_variable = parts.registers.width
+        self._lanes = Lanes(parts)
         self.rules = Rules(parts, [self.compile(production) for production in productions])
-        parts.registers.allocate(self.rules.variables.width)
+        self._lanes.allocate(self.rules.variables.width)
+        self.compilation = (
+            Compilation(parts, self.rules, self._lanes, self.utilities, self.compile)
+            if core.has("epl")
+            else None
+        )
 
         self.firing = core.clock.timer()
         self.selected = core.field(0)
@@ -59,7 +63,7 @@ class Procedural:
         parts.display.held_until = self._visual_request_time
 
     def compile(self, production: Production) -> Rule:
-        return compile_rule(production, self._parts, self._answers, self._compiler, self._first_variable)
+        return compile_rule(production, self._parts, self._answers, self._compiler, self._lanes)
 
     def start(self, everyone: Rows) -> None:
         self.utilities.start(everyone, self.rules)
@@ -71,7 +75,11 @@ class Procedural:
         """Return the productions that match now."""
         for asked, register in self._answers.items():
             register[rows] = self._answer(rows, asked).long()
-        return self.rules.match(rows)
+        conflict = self.rules.match(rows)
+        if self.compilation is None:
+            return conflict
+        self.reserve(rows.state, 0)
+        return self.compilation.match(rows, conflict)
 
     def _answer(self, rows: Rows, asked: Question) -> Bool[Tensor, " row"]:
         buffer, slot, value = asked
@@ -93,9 +101,9 @@ class Procedural:
         self.selected[choosing] = productions
         self.utilities.selected(choosing, productions)
         delay = self._core.duration("dat", choosing)
-        if self.rules.action_time is not None:
+        if self.rules.has_action_times:
             own = self.rules.action_time.index_select(0, productions)
-            delay = own.where(own >= 0, delay)
+            delay = own.maximum(self.rules.takes_dat.index_select(0, productions) * delay)
         self.firing.start(
             choosing, self._core.randomized_ms(choosing, delay) if self._core.has("vpft") else delay
         )
@@ -113,9 +121,7 @@ class Procedural:
                 < self.rules.guard_binds.index_select(0, productions)[:, None]
             )
             values[:, :count] = bound.where(used, values[:, :count])
-        self._parts.registers.field.set_columns(
-            rows, slice(self._first_variable, self._first_variable + width), values
-        )
+        self._parts.registers.field.set_columns(rows, self._lanes.columns(SELECTED, width), values)
 
     def fire(self, rows: Rows) -> Int[Tensor, " row"]:
         """Run the selected productions' actions up to the start of a retrieval, and return them."""
@@ -126,7 +132,12 @@ class Procedural:
             self.firings[rows] = self.firings[rows] + 1
         if self._parts.trace:
             self._parts.trace.fired(rows, productions, rules.productions)
+        if self.compilation:
+            self.compilation.compose(rows, productions)
+            self.reserve(rows.state, 0)
         rules.lisp.run(rows, productions)
+        if self.compilation:
+            self.compilation.remember(rows, productions)
         if self._parts.trace:
             self._parts.trace.cleared(rows, productions, rules.productions)
         rules.writes.run(rows, productions)
@@ -143,4 +154,16 @@ class Procedural:
         return due.where((due != NEVER) & self.rules.locks_display.index_select(0, self.selected[rows]), -1)
 
     def reserve(self, state: State, steps: int) -> None:
+        """Make room for the productions compiled so far, and for this many steps."""
         self.utilities.reserve(state, self.rules, steps)
+        if self.compilation:
+            self.compilation.reserve(state, steps)
+            if self.firings.shape:
+                self.firings.reserve(state, len(self.rules.rules))
+
+    def named(self, state: State) -> tuple[list[str], Int[Tensor, "agent name"]]:
+        """Return the names of the agents' productions, and each agent's row for each, or -1."""
+        if self.compilation:
+            return self.compilation.repertoire.named(state)
+        names = [production.name for production in self._core.model.productions]
+        return names, torch.arange(len(names), device=self._core.device).expand(state.count, -1)

@@ -20,10 +20,6 @@ class UtilitySelection:
         self._parts, self._core, self._utilities = parts, parts.core, utilities
         self._contest = self._core.contest("production")
         self._noisy = self._core.has("esc") and self._core.nonzero("egs")
-        # The option of the task's decision that each production leads to, from 1, or 0.
-        leads_to = {name: option for option, names in enumerate(parts.lab.decision, 1) for name in names}
-        options = [leads_to.get(production.name, 0) for production in self._core.model.productions]
-        self._options = self._core.tensor([*options, 0]) if any(options) else None
 
     def __call__(
         self, rows: Rows, rules: Rules, conflict: ConflictSet
@@ -33,11 +29,13 @@ class UtilitySelection:
         if contested := rows.where(found if self._core.has("ut") else conflict.matched.sum(dim=1) > 1):
             productions, utilities = self._utilities_of(contested, rules, conflict)
             scale = self._core.number("egs", contested) if self._noisy else None
+            own = conflict.identities
+            identities = rules.identity.take(productions) if own is None else contested.pick(own)
             winner, _, passed = self._contest.decide(
-                contested, utilities, rules.identity.take(productions), scale, self._threshold(contested)
+                contested, utilities, identities, scale, self._threshold(contested)
             )
             position, found = contested.place(position, winner), contested.place(found, passed)
-        if self._options is not None:
+        if rules.has_options:
             self._report_decision(rows, rules, conflict, position, found)
         return position, found
 
@@ -63,17 +61,15 @@ class UtilitySelection:
         self, rows: Rows, rules: Rules, conflict: ConflictSet, position: Tensor, found: Tensor
     ) -> None:
         """Tell the task how likely each of its options was, wherever one has just been chosen."""
-        assert self._options is not None
-        last = len(self._options) - 1
         chosen = conflict.productions.gather(1, position[:, None])[:, 0]
-        if deciding := rows.where(found & self._options.index_select(0, chosen.clamp(max=last)).bool()):
+        if deciding := rows.where(found & rules.option.index_select(0, chosen).bool()):
             productions, utilities = self._utilities_of(deciding, rules, conflict)
             scale = self._core.number("egs", deciding) if self._noisy else 0.0
             shares = equations.choice_probabilities(
                 utilities, scale, self._threshold(deciding), self._core.noise
             )
             sums = deciding.full(0.0, len(self._parts.lab.decision) + 1)
-            sums = sums.scatter_add(1, self._options.take(productions.clamp(max=last)), shares)[:, 1:]
+            sums = sums.scatter_add(1, rules.option.take(productions), shares)[:, 1:]
             self._parts.experiment.on_decision(
                 deciding, sums / sums.sum(dim=1, keepdim=True).clamp(min=1e-30)
             )

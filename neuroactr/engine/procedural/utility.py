@@ -25,7 +25,20 @@ class Utilities:
 
     def of(self, rows: Rows, rules: Rules, productions: Int[Tensor, "row item"]) -> Float[Tensor, "row item"]:
         """Return each agent's utility of these productions."""
-        return unless_nan(rules.utility.take(productions), across(self._core.number("iu", rows), productions))
+        utilities = unless_nan(
+            rules.utility.take(productions), across(self._core.number("iu", rows), productions)
+        )
+        if len(rules.rules) == rules.originals:
+            return utilities
+        return utilities.where(
+            productions < rules.originals, across(self._core.number("nu", rows), productions)
+        )
+
+    def built(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
+        """Start productions that have just been compiled."""
+
+    def rebuilt(self, rows: Rows, productions: Int[Tensor, " row"], parents: Int[Tensor, " row"]) -> None:
+        """Move productions that have been compiled again toward their first parents."""
 
     def selected(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
         """Note a selection, for the next reward."""
@@ -53,6 +66,15 @@ class LearnedUtilities(Utilities):
     def of(self, rows: Rows, rules: Rules, productions: Int[Tensor, "row item"]) -> Float[Tensor, "row item"]:
         return self.utility.at(rows, productions)
 
+    def built(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
+        self.utility.put(rows, productions, self._core.number("nu", rows))
+
+    def rebuilt(self, rows: Rows, productions: Int[Tensor, " row"], parents: Int[Tensor, " row"]) -> None:
+        own, parent = self.utility.at(rows, productions), self.utility.at(rows, parents)
+        self.utility.put(
+            rows, productions, equations.learn_utility(own, parent, self._core.number("alpha", rows))
+        )
+
     def _seconds(self, rows: Rows) -> Float[Tensor, " row"]:
         return (self._core.clock.now[rows] - self._rewarded[rows]) / 1000
 
@@ -65,11 +87,12 @@ class LearnedUtilities(Utilities):
         if self._parts.trace:
             self._parts.trace.note(rows, "utility", "PROPAGATE-REWARD", amounts)
         amount = numbers(amounts).float()
-        if paid := rows.where(~amount.isnan()):
+        if self._core.has("esc") and (paid := rows.where(~amount.isnan())):
             self._pay(paid, rules, paid.pick(amount).nan_to_num())
         self._forget(rows)
 
     def _pay(self, rows: Rows, rules: Rules, amount: Float[Tensor, " row"]) -> None:
+        self.reserve(rows.state, rules, 0)  # a task may pay between steps
         part = slice(len(rules.productions))
         utility, weight, time = (
             f.columns(rows, part) for f in (self.utility, self._weight, self._weighted_time)
@@ -131,12 +154,13 @@ class HookedUtilities(LearnedUtilities):
 
     def reserve(self, state: State, rules: Rules, steps: int) -> None:
         super().reserve(state, rules, steps)
-        for field in (self._productions, self._times):
+        for field in (self._productions, self._times) if steps else ():
             field.reserve(state, int(self._count.of(state).max()) + steps + 1)
 
 
 def utilities_for(parts: Parts) -> Utilities:
     """Return the least that the model's parameters call for."""
-    if not (parts.core.has("ul") and parts.core.has("esc")):
+    # Rewards need `:esc`, but being compiled again does not.
+    if not (parts.core.has("ul") and (parts.core.has("esc") or parts.core.has("epl"))):
         return Utilities(parts)
     return HookedUtilities(parts) if parts.core.has("reward-hook") else LearnedUtilities(parts)
