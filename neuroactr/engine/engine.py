@@ -73,8 +73,9 @@ class Engine:
         self.core.start(everyone)
         self.reserve(everyone.state, 1)
         self.parts.start(everyone)
-        for part in (*self.modules, self.procedural):
-            part.start(everyone)
+        for module in self.modules:
+            module.start(everyone)
+        self.procedural.start(everyone)
         if self._scenery:
             self._scenery.show(everyone)
         self.experiment.start(everyone)
@@ -82,8 +83,10 @@ class Engine:
 
     def reserve(self, state: State, steps: int) -> None:
         """Grow the state, so that this many steps can pass with no help from the host."""
-        for part in (self.parts.memory, *self.modules, self.procedural):
-            part.reserve(state, steps)
+        self.parts.memory.reserve(state, steps)
+        for module in self.modules:
+            module.reserve(state, steps)
+        self.procedural.reserve(state, steps)
 
     def step(self, everyone: Rows) -> None:
         """Move each agent to its own next event, and run that instant in ACT-R's order of priority."""

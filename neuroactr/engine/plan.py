@@ -13,7 +13,7 @@ from neuroactr.language.expressions import Call, Constant
 from neuroactr.language.implied import buffer_actions, queries
 from neuroactr.language.model import Model
 from neuroactr.language.productions import BufferAction, BufferTest, Production, Query, Slot
-from neuroactr.language.values import Variable
+from neuroactr.language.values import Term, Variable
 
 _Node = TypeVar("_Node")
 
@@ -65,7 +65,7 @@ class Plan:
         self._redraws = core.has("ut") or (core.has("ppm") and core.has("sim-hook"))
         # ACT-R's own keywords are chunks that hold their own names, but no production reads them.
         chunks = [c for c in model.chunks.values() if c.in_memory or c.name not in c.slots.values()]
-        held = [value for chunk in chunks for value in chunk.slots.values()]
+        held: list[Term] = [value for chunk in chunks for value in chunk.slots.values()]
         held += [s.value for a in self.actions if a.kind != "+" or a.buffer in _CREATING for s in a.slots]
         held += [constant.value for constant in find((*rules, *model.functions.values()), Constant)]
         self.held_symbols = {value for value in held if isinstance(value, str)}  # a variable can hold these

@@ -120,13 +120,14 @@ class Sounds:
         core = self._core
         tone, word = (kind == core.symbols.encode(name) for name in ("tone", "word"))
         duration = self.articulation(rows, content).where(word & (duration == 0), duration)
-        detection, recode = (
-            torch.where(tone, *(core.duration(f"{name}-{stage}-delay", rows) for name in ("tone", "digit")))
-            for stage in ("detect", "recode")
-        )
+        detection, recode = (self._delay(rows, tone, stage) for stage in ("detect", "recode"))
         recode = torch.maximum((duration / 2).round().long(), duration - _WORD_LEAD_MS).where(word, recode)
-        detection = core.randomized_ms(rows, detection)
-        self._enter(rows, (kind, content, location, pitch), wait, duration, detection, recode)
+        slots = (kind, content, location, pitch)
+        self._enter(rows, slots, wait, duration, core.randomized_ms(rows, detection), recode)
+
+    def _delay(self, rows: Rows, tone: Bool[Tensor, " row"], stage: str) -> Int[Tensor, " row"]:
+        of_tone, of_digit = (self._core.duration(f"{kind}-{stage}-delay", rows) for kind in ("tone", "digit"))
+        return torch.where(tone, of_tone, of_digit)
 
     def say(self, rows: Rows, words: Codes, *, aloud: bool) -> None:
         """Have each agent hear its own speech or, if not `aloud`, its inner voice."""

@@ -139,7 +139,8 @@ def _slot(slot: Slot) -> str:
 
 def _lines(slots: Sequence[Slot], lists: Sequence[str]) -> Iterator[str]:
     for name, run in groupby(slots, key=lambda slot: slot.name):
-        yield from [f"{name} {_list(slot.value for slot in run)}"] if name in lists else map(_slot, run)
+        lines = list(run)
+        yield from [f"{name} {_list(slot.value for slot in lines)}"] if name in lists else map(_slot, lines)
 
 
 def _clause(model: Model, part: Condition | Action) -> list[str]:

@@ -179,7 +179,9 @@ class Aural(Module):
             self._finish_encoding(rows)
 
     def _finish_encoding(self, rows: Rows) -> None:
-        self._arriving[rows] = entry = self._sound[rows]
+        entry = self._sound[rows]
+        # A sound that was forgotten while it was being encoded gives neither a chunk nor a failure.
+        self._arriving[rows] = entry.where((entry[:, EXPIRES] >= self._events.searched[rows])[:, None], NIL)
         place, present = self._sounds.find(rows, entry[:, ID])
         if marking := rows.where(present):
             attended = marking.pick(entry).clone()

@@ -47,6 +47,7 @@ class Stages:
         self._payload = core.field(0, 1, payload)
         self._requested, self._prepared, self._free = (core.field(LONG_AGO) for _ in range(3))
         self._cleared = core.field(LONG_AGO)
+        self._abandoned = core.field(LONG_AGO)  # when a preparation that a clear cut off would have ended
         self._overlapping = not plan.waits_for(buffer)
         self._every_stage = self._overlapping or plan.watches_every_event()
         self.last_command = LastCommand(parts, buffer)
@@ -101,7 +102,13 @@ class Stages:
         now, times = self._clock.now[rows], self._times[rows]
         times = times.where(times[:, :, _START, None] <= now[:, None, None], LONG_AGO)
         self._times[rows] = times
-        self._prepared[rows] = self._cleared[rows] = now + duration
+        # ACT-R still has the event that ends an abandoned preparation: it frees that stage, and takes time.
+        prepared = self._prepared[rows]
+        self._abandoned[rows] = torch.maximum(prepared, self._abandoned[rows])
+        self._prepared[rows] = torch.minimum(prepared.where(prepared > now, NEVER), now + duration)
+        requested, cleared = self._requested[rows], self._cleared[rows]
+        self._requested[rows] = requested.where((requested >= cleared) | (cleared > now), LONG_AGO)
+        self._cleared[rows] = now + duration
         self._free[rows] = torch.maximum(now + duration, times[:, :, _FINISH].amax(dim=1))
         self._schedule(rows)
 
@@ -118,7 +125,8 @@ class Stages:
     def _schedule(self, rows: Rows) -> None:
         times = self._times[rows]
         if self._every_stage:
-            times = torch.cat([times.flatten(1), self._prepared[rows][:, None]], dim=1)
+            ends = (end[rows][:, None] for end in (self._prepared, self._cleared, self._abandoned))
+            times = torch.cat([times.flatten(1), *ends], dim=1)
         else:
             times = torch.stack([times[:, 0, _EFFECT], self._free[rows]], dim=1)
         self._next.due[rows] = times.where(times > self._clock.now[rows][:, None], NEVER).amin(dim=1)
