@@ -187,7 +187,7 @@ class _Composer:
                 # The request and its harvest vanish, so all that they depended on becomes constant.
                 yield Variable(buffer), Binding(buffer, 1)
                 for parent, part in ((self.first, one.request), (self.second, two.test)):
-                    terms = [slot.name for slot in part.slots]
+                    terms: list[Term] = [slot.name for slot in part.slots]
                     terms += [slot.value for slot in part.slots if slot.modifier == "="]
                     yield from ((term, parent.binding(term)) for term in terms)
         for action in self.first.production.actions:
@@ -317,10 +317,14 @@ def _is_bound(production: Production) -> bool:
         waiting += [(inputs_of(part), part.variable) for part in side if isinstance(part, Bind)]
         size = -1
         while size != (size := len(bound)):
-            bound |= {term for needs, term in waiting if bound.issuperset(filter(is_free, needs))}
-        if not bound.issuperset(filter(is_free, variables_in(side))):
+            bound |= {term for needs, term in waiting if _all_bound(needs, bound)}
+        if not _all_bound(variables_in(side), bound):
             return False
     return True
+
+
+def _all_bound(terms: Sequence[Term], bound: Collection[Term]) -> bool:
+    return all(term in bound for term in terms if is_free(term))
 
 
 def _tidied(production: Production) -> Production:

@@ -45,14 +45,18 @@ class Actions:
 
 
 class ActionCompiler:
-    """Turns actions into steps. `reward` and `stop` are what a production's reward and `!stop!` do."""
+    """Turns actions into steps.
+
+    `reward` pays a production's reward, and `stop` takes its place if there is a `!stop!`.
+    Both are given the amount, which is nil for none.
+    """
 
     def __init__(
         self,
         parts: Parts,
         modules: Mapping[str, Module],
         reward: Callable[[Rows, Int[Tensor, " row"]], None],
-        stop: Callable[[Rows], None],
+        stop: Callable[[Rows, Int[Tensor, " row"]], None],
     ) -> None:
         self._parts, self._modules, self._reward, self._stop = parts, modules, reward, stop
 
@@ -88,18 +92,22 @@ class ActionCompiler:
             (actions.late if action.buffer in RETRIEVING else actions.early).append(
                 self._step(production, action, variables)
             )
-        if production.reward is not None:
-            amount = (
-                TRUE if production.reward is True else parts.core.symbols.encode(float(production.reward))
-            )
-            actions.late.append(
-                Step(
-                    "(reward)", lambda rows, given: self._reward(rows, given[:, 0]), ((ZERO_COLUMN, amount),)
-                )
-            )
-        if Stop() in production.actions:
-            actions.late.append(Step("(stop)", lambda rows, _: self._stop(rows)))
+        actions.late += self._ending(production)
         return actions
+
+    def _ending(self, production: Production) -> list[Step]:
+        stops, reward = Stop() in production.actions, production.reward
+        if reward is None and not stops:
+            return []
+        amount = (
+            NIL
+            if reward is None
+            else TRUE
+            if reward is True
+            else self._parts.core.symbols.encode(float(reward))
+        )
+        form, act = ("(stop)", self._stop) if stops else ("(reward)", self._reward)
+        return [Step(form, lambda rows, given: act(rows, given[:, 0]), ((ZERO_COLUMN, amount),))]
 
     def _script(
         self, script: tuple[Eval | Bind | Output, ...], variables: Mapping[Variable, Operand]

@@ -15,6 +15,7 @@ from neuroactr.engine.procedural.variables import PREVIOUS, SELECTED, Coded, Lan
 from neuroactr.engine.registers import ZERO_COLUMN, Operand
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import equal
+from neuroactr.io.errors import ModelError
 from neuroactr.language.composition import Binding, Parent, Template, compose, slot_variables
 from neuroactr.language.composition_terms import signature
 from neuroactr.language.composition_usage import compiles, compiles_first
@@ -23,6 +24,7 @@ from neuroactr.language.values import Term, Variable
 
 Numbers = Int[Tensor, " row"]
 _UNTRIED, _SOUND, _UNSOUND = range(3)
+_MOST_LINES = 1000
 
 
 class Templates:
@@ -93,6 +95,7 @@ class Templates:
         )
         if template is None:
             return 0
+        _check_length(template.production)
         self.all[len(self.all) + 1] = (template, rules[0], rules[1])
         return len(self.all)
 
@@ -125,6 +128,16 @@ class Templates:
         return verdict == _SOUND
 
 
+def _check_length(production: Production) -> None:
+    """A production that is composed with itself can double in length at every firing."""
+    parts = (*production.conditions, *production.actions)
+    if sum(1 + len(getattr(part, "slots", ())) for part in parts) > _MOST_LINES:
+        raise ModelError(
+            f"production compilation has built a production of over {_MOST_LINES:,} lines, because a loop "
+            "keeps compiling with itself. Set :nu below :iu, or put an !eval! in one production of the loop."
+        )
+
+
 class Catalogue:
     """Finds the row of each composite, and makes the rule of one that no agent has built before."""
 
@@ -147,7 +160,7 @@ class Catalogue:
         chosen = composing.pick(numbers)
         values = self.pins.pinned(composing, self.templates.holes.read(composing, chosen))
         cases = torch.cat([chosen[:, None], values], dim=1)
-        return composing.place(numbers, self._memo(composing, hashed(chosen, values), cases, self._fill))
+        return composing.place(rows.full(0), self._memo(composing, hashed(chosen, values), cases, self._fill))
 
     def _fill(self, case: list[int]) -> int:
         template, first, second = self.templates.all[case[0]]

@@ -20,9 +20,9 @@ from neuroactr.engine.procedural.variables import SELECTED, Lanes
 from neuroactr.engine.registers import Columns
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
-from neuroactr.engine.values import Codes
+from neuroactr.engine.values import NIL, Codes
 from neuroactr.language.implied import hidden_queries, queries
-from neuroactr.language.productions import Production, Query, Slot
+from neuroactr.language.productions import Production, Query, Slot, Stop
 
 # Stands in when a model has no productions, so that no table is empty.
 _IMPOSSIBLE = Production(
@@ -46,7 +46,9 @@ class Procedural:
         }
         self.utilities = utilities_for(parts)
         self.select = UtilitySelection(parts, self.utilities)
-        self._compiler = ActionCompiler(parts, modules, self.reward, parts.experiment.on_stop)
+        self._compiler = ActionCompiler(parts, modules, self.reward, self._stop)
+        stops = any(Stop() in production.actions for production in productions)
+        self._owed = core.field(NIL) if stops and any(p.reward is not None for p in productions) else None
         self._lanes = Lanes(parts)
         self.rules = Rules(parts, [self.compile(production) for production in productions])
         self._lanes.allocate(self.rules.variables.width)
@@ -71,6 +73,12 @@ class Procedural:
     def reward(self, rows: Rows, amounts: Codes) -> None:
         self.utilities.reward(rows, self.rules, amounts)
 
+    def _stop(self, rows: Rows, reward: Codes) -> None:
+        """A `!stop!` comes before its production's reward, which is paid only if the agent goes on."""
+        if self._owed:
+            self._owed[rows] = reward
+        self._parts.experiment.on_stop(rows)
+
     def conflict_set(self, rows: Rows) -> ConflictSet:
         """Return the productions that match now."""
         for asked, register in self._answers.items():
@@ -90,6 +98,9 @@ class Procedural:
 
     def resolve(self, rows: Rows) -> None:
         """Run conflict resolution."""
+        if self._owed and (paid := rows.where(self._owed[rows] != NIL)):
+            self.reward(paid, self._owed[paid])
+            self._owed[paid] = NIL
         if self._parts.trace:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
         conflict = self.conflict_set(rows)
