@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import yaml  # type: ignore[import-untyped, unused-ignore]
 from jsonargparse import Namespace, get_loader
 from lightning.pytorch.cli import ArgsType, LightningArgumentParser, LightningCLI
-from neuroactr.training.data import AgentChoices
-from neuroactr.training.metrics import WandbMode
-from neuroactr.training.module import HeadModule
 
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.io.output import OutputFolder, output_folder
 from neuroactr.io.text import read_text
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME, checkpoint_file, read_checkpoint
+from neuroactr.training.data import AgentChoices
+from neuroactr.training.metrics import WandbMode
+from neuroactr.training.module import HeadModule
 
 CONFIG_NAME = "config.yaml"
 _DESCRIPTIONS = {

@@ -11,15 +11,15 @@ from typing import Any
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
-from neuroactr.training.cli import CONFIG_NAME, HeadCLI
-from neuroactr.training.data import TEST_SPLITS
-from neuroactr.training.metrics import WandbMode, csv_logger, loss_curves, wandb_loggers
-from neuroactr.training.scores import head_probabilities, score
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import atomic_path, to_json, write_summary, write_text
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME
 from neuroactr.report.head import score_table, write_head_report
+from neuroactr.training.cli import CONFIG_NAME, HeadCLI
+from neuroactr.training.data import TEST_SPLITS
+from neuroactr.training.metrics import WandbMode, csv_logger, loss_curves, wandb_loggers
+from neuroactr.training.scores import head_probabilities, score
 
 _NEEDLESS_WARNINGS = (
     "The '.*' does not have many workers",  # the batches are tensors in memory

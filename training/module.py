@@ -7,7 +7,6 @@ import torch
 from jaxtyping import Float, Int
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from neuroactr.training.data import TEST_SPLITS, narration_of, split_tasks
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss
 
@@ -15,6 +14,7 @@ from neuroactr.io.arguments import require_at_least
 from neuroactr.llm.backbone import DEFAULT_BACKBONE, Backbone
 from neuroactr.llm.checkpoint import HeadSpec
 from neuroactr.llm.head import ChoiceHead
+from neuroactr.training.data import TEST_SPLITS, narration_of, split_tasks
 
 # Hidden states, the choices made, and the probabilities that they were drawn from.
 Batch = tuple[Float[Tensor, "decision width"], Int[Tensor, " decision"], Float[Tensor, "decision option"]]

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from jaxtyping import Float
-from neuroactr.training.data import AgentChoices
-from neuroactr.training.module import HeadModule
 from torch import Tensor
 from torch.nn.functional import cross_entropy, nll_loss, one_hot
 
 from neuroactr.llm.transcripts import decisions
+from neuroactr.training.data import AgentChoices
+from neuroactr.training.module import HeadModule
 
 _LEAST_PROBABILITY = 1e-7  # keeps one surprise from making a whole split's score infinite
 

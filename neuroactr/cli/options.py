@@ -2,51 +2,50 @@
 
 import sys
 import warnings
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from jsonargparse import Namespace
 
 from neuroactr.io.arguments import Parser
-from neuroactr.io.errors import ModelWarning, NeuroactrError
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.scripts import blamed_on, script_functions
+from neuroactr.language.model import Model
+from neuroactr.language.reader import load_model
 
 
 def add_agent_options(parser: Parser) -> None:
-    """Add `--set`, `--seed`, `--noise` and `--device`."""
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="An ACT-R parameter, without its colon. Repeat it for more.",
-    )
-    parser.add_argument("--seed", type=int | None, help="By default the model's :seed, or 0.")
-    parser.add_argument(
-        "--noise", type=Literal["logistic", "softmax"], default="logistic", help="The kind of noise."
-    )
-    parser.add_argument("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
+    """Add the options that `agent_options` and `read_model` use."""
+    add = parser.add_argument
+    add("--functions", type=str | None, help="A Python file with the functions that the model calls.")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="An ACT-R parameter. It repeats.")
+    add("--seed", type=int | None, help="By default the model's :seed, or 0.")
+    add("--noise", type=Literal["logistic", "softmax"], default="logistic", help="The kind of noise.")
+    add("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
 
 
-def settings(assignments: Sequence[str]) -> dict[str, str]:
-    """Return the parameters that `--set` gave."""
-    for assignment in assignments:
+def agent_options(given: Namespace) -> dict[str, Any]:
+    """Return the keyword arguments that `run_model` and `simulate` share."""
+    for assignment in given.set:
         if not assignment.partition("=")[2].strip():
             raise NeuroactrError(f"--set needs NAME=VALUE, such as egs=0.5, not '{assignment}'.")
-    return dict(assignment.split("=", 1) for assignment in assignments)
+    parameters = dict(assignment.split("=", 1) for assignment in given.set)
+    return {"parameters": parameters, "seed": given.seed, "noise": given.noise, "device": given.device}
 
 
-def show_model_warnings_plainly() -> None:
-    """Print warnings about the model as one line each, with no Python source."""
-    usual = warnings.formatwarning
-
-    def plain(message: Warning | str, category: type[Warning], *rest: object) -> str:
-        return (
-            f"neuroactr: warning: {message}\n"
-            if category is ModelWarning
-            else usual(message, category, *rest)
-        )  # type: ignore[arg-type]
-
-    warnings.formatwarning = plain  # type: ignore[assignment]
+def read_model(files: str | Sequence[str], given: Namespace) -> Model:
+    """Read a model, with the Python functions that `--functions` gives it."""
+    return load_model(files, functions=script_functions(given.functions) if given.functions else None)
 
 
-def wants_progress() -> bool:
-    """Show a bar wherever standard error goes to a person."""
-    return sys.stderr.isatty()
+@contextmanager
+def plain_messages(*scripts: str | None) -> Iterator[None]:
+    """Print each warning as one line, and turn a fault in one of the user's Python files into a message."""
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        print(f"neuroactr: warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings(), blamed_on(*scripts):
+        warnings.showwarning = show
+        yield

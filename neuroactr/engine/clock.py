@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 import torch
@@ -19,6 +20,10 @@ Milliseconds = int | Int[Tensor, " row"]
 _LONGEST = float(1 << 50)  # an infinite latency must still fit the clock
 
 
+@overload
+def milliseconds(seconds: float) -> int: ...
+@overload
+def milliseconds(seconds: Tensor) -> Int[Tensor, " row"]: ...
 def milliseconds(seconds: PerAgent) -> Milliseconds:
     """Round a duration as ACT-R does: in 32-bit floats, halves to even."""
     if isinstance(seconds, Tensor):
@@ -62,6 +67,7 @@ class Clock:
         self._schema = schema
         self.now = schema.field(0)
         self.instant = schema.field(-1)  # `now` for the agents that take part in this step, else -1
+        self.earlier = schema.lasting_field(0)  # the time that passed before the latest reset
         self.model_timers: list[Timer] = []
         self.task_timers: list[Timer] = []
 

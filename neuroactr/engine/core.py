@@ -1,5 +1,7 @@
 """The services that every part of an engine shares."""
 
+import functools
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +13,7 @@ from neuroactr.engine.clock import Clock, Milliseconds, milliseconds
 from neuroactr.engine.noise import Contest, Draws
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Schema, State
-from neuroactr.engine.values import Codes, Symbols
+from neuroactr.engine.values import NIL, Codes, Symbols
 from neuroactr.equations import Noise
 from neuroactr.equations.parameters import PerAgent
 from neuroactr.io.errors import ModelError
@@ -29,17 +31,20 @@ class Core:
         self.model, self.noise, self.device = model, noise, device
         self._settings = {**{name: setting(model, name) for name in PARAMETERS}, **overrides}
         self.schema = Schema()
-        self.field = self.schema.field
+        self.field, self.lasting_field = self.schema.field, self.schema.lasting_field
         self.clock = Clock(self.schema)
-        self.agent, self.key = self.field(0), self.field(0)  # its number, and the seed of its draws
+        self.agent = self.lasting_field(0)  # its number
+        self.key = self.lasting_field(0)  # the seed of its draws
         self.symbols = Symbols()
         # Numbering the chunks first makes a chunk's symbol its row in the shared table.
         for name in model.chunks:
             self.symbols.encode(name)
         self._tensors = {
-            name: (self.field(0.0), value) for name, value in overrides.items() if isinstance(value, Tensor)
+            name: (self.lasting_field(0.0), value)
+            for name, value in overrides.items()
+            if isinstance(value, Tensor)
         }
-        self._fault = self.field(0)
+        self._fault = self.lasting_field(0)
         self._faults = {"": 0}
         self._spread = self.draws("randomize-time") if self.has("randomize-time") else None
 
@@ -92,13 +97,20 @@ class Core:
         divisor = self.setting("randomize-time")
         return 3.0 if divisor is True else float(divisor)
 
-    def on_host(self, rows: Rows, function: Callable[..., Value], *arguments: Codes) -> Codes:
-        """Call a Python function of plain values, once for each agent."""
-        host = rows.on_host()
-        columns = [map(self.symbols.decode, host.pick(codes).tolist()) for codes in arguments]
-        calls = zip(*columns, strict=True) if columns else [()] * host.size
-        results = self.tensor([self.symbols.encode(function(*values)) for values in calls])
-        return host.place(rows.full(self.symbols.encode(None)), results)
+    def on_host(
+        self, rows: Rows, function: Callable[..., Value], *arguments: Codes, pure: bool = False
+    ) -> Codes:
+        """Call a Python function of plain values for each agent or, if `pure`, for each distinct case."""
+        host, symbols = rows.on_host(), self.symbols
+        cases = (
+            torch.stack([host.pick(codes) for codes in arguments], dim=1) if arguments else host.full(0, 0)
+        )
+
+        def call(*codes: int) -> int:
+            return symbols.encode(function(*map(symbols.decode, codes)))
+
+        results = itertools.starmap(functools.cache(call) if pure else call, cases.tolist())
+        return host.place(rows.full(NIL), self.tensor(list(results)))
 
     def fail(self, rows: Rows, where: Bool[Tensor, " row"], message: str) -> None:
         """Mark agents whose model has done something impossible. `raise_faults` reports it."""

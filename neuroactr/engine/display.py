@@ -43,6 +43,15 @@ class Item:
         """Take the item off the screen."""
         self._display.edit(rows, self._places, rows.full(0, self._looks.shape[1]), keep=False)
 
+    def add_looks(self, looks: Sequence[Sequence[Feature]]) -> int:
+        """Add looks between two calls of `advance`, and return the number of the first.
+
+        They can have no more features, and no other slots, than the looks that were declared.
+        """
+        self._looks = torch.cat([self._looks, self._display.rows_of(looks, self._looks.shape[1])])
+        self._display.tabulate()
+        return len(self._looks) - len(looks)
+
     def _features(self, rows: Rows, look: Tensor | int) -> Int[Tensor, "row place"]:
         return self._looks.index_select(0, look if isinstance(look, Tensor) else rows.full(look))
 
@@ -72,9 +81,13 @@ class Display:
     def add(self, looks: Sequence[Sequence[Feature]]) -> Item:
         """Declare an item with these looks. It is not on the screen until it is shown."""
         width = max(max(map(len, looks), default=0), 1)
-        table = [[*map(self._row, look), *[0] * (width - len(look))] for look in looks]
         self.size += width
-        return Item(self, slice(self.size - width, self.size), self._core.tensor(table).view(-1, width))
+        return Item(self, slice(self.size - width, self.size), self.rows_of(looks, width))
+
+    def rows_of(self, looks: Sequence[Sequence[Feature]], width: int) -> Int[Tensor, "look place"]:
+        """Return the rows of each look's features, padded with empty places."""
+        table = [[*map(self._row, look), *[0] * (width - len(look))] for look in looks]
+        return self._core.tensor(table).view(-1, width)
 
     def _row(self, feature: Feature) -> int:
         key = (frozenset(feature.location.items()), frozenset(feature.object.items()))
@@ -93,11 +106,7 @@ class Display:
         )
         self.object_layout = Layout(core, {"screen-pos", *(slot for f in features for slot in f.object)})
         self.union_layout = Layout(core, {*self.location_layout.slots, *self.object_layout.slots})
-        self._locations = core.tensor([self.location_layout.encode(f.location) for f in features])
-        self._objects = core.tensor([self.object_layout.encode(f.object) for f in features])
-        self._union = core.tensor([self.union_layout.encode({**f.location, **f.object}) for f in features])
-        points = [[feature.location.get(slot, 0) for slot in COORDINATES] for feature in features]
-        self._points = core.tensor(points, torch.float32)
+        self.tabulate()
         self.shown, self._draft = core.field(0, self.size), core.field(0, self.size)
         self.names, self._draft_names = core.field(NIL, self.size), core.field(NIL, self.size)
         self._touched = core.field(False, self.size)
@@ -105,6 +114,15 @@ class Display:
         self.onset = core.field(LONG_AGO, self.size)
         self.unseen = core.field(False, self.size)
         self.finst = core.field(LONG_AGO, self.size)  # when it was placed
+
+    def tabulate(self) -> None:
+        """Make the shared tables of all features so far."""
+        core, features = self._core, self._features
+        self._locations = core.tensor([self.location_layout.encode(f.location) for f in features])
+        self._objects = core.tensor([self.object_layout.encode(f.object) for f in features])
+        self._union = core.tensor([self.union_layout.encode({**f.location, **f.object}) for f in features])
+        points = [[feature.location.get(slot, 0) for slot in COORDINATES] for feature in features]
+        self._points = core.tensor(points, torch.float32)
 
     def edit(self, rows: Rows, places: slice, features: Int[Tensor, "row place"], *, keep: bool) -> None:
         """Change some places of the draft, and have vision update."""
@@ -188,5 +206,5 @@ class Display:
             finsts = self.finst[rows]
             marked = finsts != LONG_AGO
             if crowded := rows.where(marked.sum(dim=1) > most):
-                oldest = crowded.pick(finsts.where(marked, -LONG_AGO)).min(dim=1).indices
+                oldest = crowded.pick(finsts).abs_().min(dim=1).indices  # LONG_AGO turns into the far future
                 self.finst.put(crowded, oldest, LONG_AGO)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 import torch
+from jaxtyping import Bool, Int
+from torch import Tensor
 
 from neuroactr.engine.clock import NEVER
 from neuroactr.engine.core import Core
@@ -11,6 +13,7 @@ from neuroactr.engine.modules.motor import Motor
 from neuroactr.engine.modules.registry import MODULES
 from neuroactr.engine.modules.schedule import Schedule
 from neuroactr.engine.modules.vision import Vision
+from neuroactr.engine.noise import derive
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import buffers_used
 from neuroactr.engine.procedural.module import Procedural
@@ -39,10 +42,11 @@ class Engine:
         self.parts = Parts(core, self.lab, self.experiment, self._supplies(kinds, used), traced)
         self.modules = [kind(self.parts) for kind in kinds]
         self.motor = next((module for module in self.modules if isinstance(module, Motor)), None)
+        self.vision = next((module for module in self.modules if isinstance(module, Vision)), None)
         by_buffer = {buffer: module for module in self.modules for buffer in module.buffers}
         self.procedural = Procedural(self.parts, by_buffer, count_each)
         self.wake = core.clock.timer()  # an event that only brings about conflict resolution
-        self.deadline = core.field(NEVER - 1)
+        self.deadline = core.lasting_field(NEVER - 1)
         self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle
 
     def _buffers_used(self) -> set[str]:
@@ -72,14 +76,27 @@ class Engine:
         """Bring a blank state to time 0."""
         self.core.start(everyone)
         self.reserve(everyone.state, 1)
-        self.parts.start(everyone)
-        for module in self.modules:
-            module.start(everyone)
-        self.procedural.start(everyone)
-        if self._scenery:
-            self._scenery.show(everyone)
+        self._load(everyone)
         self.experiment.start(everyone)
-        self.wake.start(everyone, 0)
+
+    def reset(self, rows: Rows) -> None:
+        """Take these agents back to time 0 and a freshly loaded model, with new noise. Their instant ends."""
+        core, deadline = self.core, self.deadline[rows]
+        now = core.clock.now[rows]
+        core.clock.earlier[rows] = core.clock.earlier[rows] + now
+        self.deadline[rows] = deadline.where(deadline == NEVER - 1, deadline - now)
+        core.key[rows] = derive(core.key[rows], rows.full(-1))
+        core.schema.reset(rows)
+        self._load(rows)
+
+    def _load(self, rows: Rows) -> None:
+        self.parts.start(rows)
+        for module in self.modules:
+            module.start(rows)
+        self.procedural.start(rows)
+        if self._scenery:
+            self._scenery.show(rows)
+        self.wake.start(rows, 0)
 
     def reserve(self, state: State, steps: int) -> None:
         """Grow the state, so that this many steps can pass with no help from the host."""
@@ -106,6 +123,11 @@ class Engine:
             module.at_last(everyone)
         self._resolve(everyone)
 
+    def moving(self, state: State, upcoming: Int[Tensor, " agent"] | None = None) -> Bool[Tensor, " agent"]:
+        """Tell which agents have an event to move on to."""
+        upcoming = self.core.clock.earliest(state) if upcoming is None else upcoming
+        return (upcoming <= self.deadline.of(state)) & (self.lab.status.of(state) == RUNNING)
+
     def _advance(self, everyone: Rows) -> None:
         clock, state = self.core.clock, everyone.state
         if self._hears_idle:
@@ -115,8 +137,7 @@ class Engine:
             if waiting := everyone.where(idle):
                 self.experiment.on_idle(waiting)
         upcoming = clock.earliest(state)
-        moving = (upcoming <= self.deadline.of(state)) & (self.lab.status.of(state) == RUNNING)
-        instant = clock.instant.of(state).copy_(upcoming.where(moving, -1))
+        instant = clock.instant.of(state).copy_(upcoming.where(self.moving(state, upcoming), -1))
         torch.maximum(clock.now.of(state), instant, out=clock.now.of(state))
 
     def _resolve(self, everyone: Rows) -> None:

@@ -23,11 +23,13 @@ class Records:
         self.labels = {name: tuple(kind) for name, kind in columns.items() if isinstance(kind, Sequence)}
         blanks = {name: -1 if isinstance(kind, Sequence) else kind for name, kind in columns.items()}
         self._columns = {
-            name: core.field(blank, trials, dtype=torch.float64 if isinstance(blank, float) else None)
+            name: core.lasting_field(blank, trials, dtype=torch.float64 if isinstance(blank, float) else None)
             for name, blank in blanks.items()
         }
         self.joined: dict[str, pd.DataFrame] = {}
-        self.done = core.field(0)  # how many trials are over, which is also the index of the present one
+        self.done = core.lasting_field(
+            0
+        )  # how many trials are over, which is also the index of the present one
 
     def trial(self, rows: Rows) -> Int[Tensor, " row"]:
         """Return the index of the present trial, or of the last one once all are over."""

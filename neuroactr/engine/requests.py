@@ -94,12 +94,12 @@ class Request:
     ) -> Iterator[tuple[str, _Handler, Rows, "Request"]]:
         """Yield each command that agents gave, with its handler, those agents and their request."""
         named = self.line("cmd")
+        varying = named is not None and named.value == VARYING
         for command, handler in handlers.items():
             if named and named.value == command:
                 yield command, handler, rows, self
-            elif named and named.value == VARYING:
-                if asking := rows.where(self.value(rows, "cmd") == symbols.encode(command)):
-                    yield command, handler, asking, self.pick(asking)
+            elif varying and (asking := rows.where(self.value(rows, "cmd") == symbols.encode(command))):
+                yield command, handler, asking, self.pick(asking)
             # `isa clear` is the slot `clear t`, not a `cmd`.
             if (
                 command == "clear"

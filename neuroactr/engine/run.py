@@ -59,7 +59,7 @@ class Run:
     def _loop(self, everyone: Rows, watch: Callable[["Run"], None] | None) -> None:
         engine, state, clock = self.engine, self.state, self.engine.core.clock
         while True:
-            earlier = clock.now[everyone]
+            lived = clock.now[everyone] + clock.earlier[everyone]
             for _ in range(STANDSTILL // _STEPS):
                 engine.reserve(state, _STEPS)
                 with torch.autocast(engine.core.device.type, enabled=False):
@@ -68,9 +68,10 @@ class Run:
                 engine.core.raise_faults(state)
                 if watch:
                     watch(self)
-                if not (clock.instant.of(state) >= 0).any():
+                if not (clock.instant.of(state) >= 0).any() and not engine.moving(state).any():
                     return
-            if len(stuck := (clock.instant.of(state) == earlier).nonzero()):
+            instant = clock.instant.of(state)
+            if len(stuck := ((instant >= 0) & (instant + clock.earlier.of(state) == lived)).nonzero()):
                 raise ModelError(self._describe_loop(int(stuck[0])))
 
     def _describe_loop(self, agent: int) -> str:

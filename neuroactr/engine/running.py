@@ -60,8 +60,11 @@ def run_model(
         with progress_bar(progress and not traced, seconds, "s") as show:
             run.advance(seconds, watch=lambda run: show(lambda: float(run.time.mean())))
         outcome = describe_agent(run) if traced else describe_batch(run)
-    name = batch.model.name if isinstance(model, Model) else Path(model).stem
-    heading = {"model": name, "kind": "deterministic" if traced else "stochastic", "run_seconds": seconds}
+    heading = {
+        "model": batch.model.name,
+        "kind": "deterministic" if traced else "stochastic",
+        "run_seconds": seconds,
+    }
     return Outcome({**heading, "runs": batch.count, **outcome.data}, outcome.text)
 
 

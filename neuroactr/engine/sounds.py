@@ -8,7 +8,6 @@ A task declares its sounds when it is staged, and plays them in its handlers:
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import torch
 from jaxtyping import Bool, Int
@@ -18,13 +17,10 @@ from neuroactr.engine.clock import LONG_AGO, NEVER, Milliseconds, milliseconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
-from neuroactr.engine.values import NIL, STORED, STRINGS, Codes, code_of, index_of
+from neuroactr.engine.values import FIRST_SOUND, NIL, STRINGS, Codes, code_of, index_of
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.language.model import Sound
 from neuroactr.language.values import String
-
-# An agent's k-th sound is named by the index FIRST_SOUND + k, which lies beyond any row of its memory.
-FIRST_SOUND = STORED + (1 << 31)
 
 # The columns of an entry: five slot values, five times in milliseconds, and a flag.
 ID, KIND, CONTENT, LOCATION, PITCH, ONSET, OFFSET, DETECTED, EXPIRES, RECODE, ATTENDED = range(11)
@@ -52,8 +48,7 @@ class Sounds:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.per_step = 0  # the most sounds that one step can make
-        self._lengths: list[int] = []
-        self._length_table = core.tensor([0])
+        self._lengths = core.tensor([0])
 
     def add(self, sounds: Sequence[Sound], at_once: int = 1) -> Playlist:
         """Declare sounds. `at_once` is how many of them an agent may be played at one instant."""
@@ -97,14 +92,9 @@ class Sounds:
 
     def _length_of(self, words: Codes) -> Int[Tensor, " row"]:
         # Python makes every string, so the table catches up without a look at the device.
-        with suppress(IndexError):
-            while isinstance(
-                word := self._core.symbols.decode(code_of(STRINGS + len(self._lengths))), String
-            ):
-                self._lengths.append(len(word.text))
-        if len(self._lengths) >= len(self._length_table):
-            self._length_table = self._core.tensor([*self._lengths, 0])
-        return self._length_table.take((index_of(words) - STRINGS).clamp(0, len(self._lengths)))
+        if len(strings := self._core.symbols.strings()) >= len(self._lengths):
+            self._lengths = self._core.tensor([*map(len, strings), 0])
+        return self._lengths.take((index_of(words) - STRINGS).clamp(0, len(strings)))
 
     def play(
         self,

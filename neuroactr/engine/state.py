@@ -12,6 +12,8 @@ from neuroactr.io.errors import NeuroactrError
 
 Scalar = bool | int | float
 
+_LARGE = 1 << 27  # bytes
+
 
 class State:
     """The tensors of a batch of agents. Each `Field` of an engine names one of them."""
@@ -60,6 +62,8 @@ class Field:
         """Read each agent's own entries of the second axis."""
         data = rows.state.tensors[self.position]
         flat = _flat_index(data, rows, index)
+        if flat.dim() == 1:
+            return data.flatten(0, 1).index_select(0, flat)
         return data.flatten(0, 1).index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
 
     def put(self, rows: Rows, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
@@ -74,11 +78,13 @@ class Field:
     def reserve(self, state: State, width: int, axis: int = 1) -> None:
         """Grow an axis to hold at least `width` entries. Only the host may call this."""
         data = self.of(state)
-        if data.shape[axis] < width:
-            extra = list(data.shape)
-            extra[axis] = max(width - data.shape[axis], data.shape[axis] // 2)
-            _check_room(data.nbytes + math.prod(extra) * data.itemsize, state.count, data.device)
-            state.tensors[self.position] = torch.cat([data, data.new_full(extra, self.blank)], dim=axis)
+        if (old := data.shape[axis]) < width:
+            shape = list(data.shape)
+            shape[axis] = max(width, 2 * old if data.nbytes < _LARGE else old + old // 2)
+            _check_room(math.prod(shape) * data.itemsize, state.count, data.device)
+            grown = state.tensors[self.position] = data.new_empty(shape)
+            grown.narrow(axis, 0, old).copy_(data)
+            grown.narrow(axis, old, shape[axis] - old).fill_(self.blank)
 
     def _writable(self, state: State, values: Tensor | Scalar) -> Tensor:
         data = state.tensors[self.position]
@@ -94,25 +100,25 @@ def _flat_index(data: Tensor, rows: Rows, index: Tensor) -> Tensor:
 
 def _write(data: Tensor, index: Tensor, values: Tensor | Scalar, rows: Rows) -> None:
     """Set `data[index] = values` for the agents in `rows`, by the fastest call for each shape."""
-    shape = (*index.shape, *data.shape[1:])
-    index = index.view(-1)
+    plain = rows.mask is None and data.dim() == index.dim() == 1
+    if plain and (not isinstance(values, Tensor) or values.shape == index.shape):
+        data.scatter_(0, index, values)
+        return
+    shape, index = (*index.shape, *data.shape[1:]), index.view(-1)
     if rows.mask is not None:
         held = data.index_select(0, index).view(shape)
         values = torch.where(rows.mask.view(-1, *[1] * (len(shape) - 1)), values, held)
     if not isinstance(values, Tensor):
-        data.scatter_(0, index, values) if data.dim() == 1 else data.index_fill_(0, index, values)
-        return
-    if values.shape != shape:
-        values = values.expand(shape)
-    if data.dim() == 1:
-        data.scatter_(0, index, values.reshape(-1))
+        data.index_fill_(0, index, values)
+    elif data.dim() == 1:
+        data.scatter_(0, index, values.expand(shape).reshape(-1))
     else:
-        data.index_copy_(0, index, values.reshape(len(index), *data.shape[1:]))
+        data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))
 
 
 def _check_room(needed: int, agents: int, device: torch.device) -> None:
     # Linux grants memory that it does not have and then kills the process, so ask first.
-    if device.type == "cpu" and needed > 1 << 26 and needed > (free := psutil.virtual_memory().available):
+    if device.type == "cpu" and needed > _LARGE and needed > (free := psutil.virtual_memory().available):
         raise NeuroactrError(
             f"{agents:,} agents need another {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
             "are free. Run fewer agents at a time."
@@ -124,12 +130,23 @@ class Schema:
 
     def __init__(self) -> None:
         self._fields: list[Field] = []
+        self._resettable: list[Field] = []
 
     def field(self, blank: Scalar, *shape: int, dtype: torch.dtype | None = None) -> Field:
         """Declare a tensor of `shape` per agent that starts as `blank`, whose type gives the dtype."""
+        self._resettable.append(self.lasting_field(blank, *shape, dtype=dtype))
+        return self._resettable[-1]
+
+    def lasting_field(self, blank: Scalar, *shape: int, dtype: torch.dtype | None = None) -> Field:
+        """Declare a field that keeps its values when the model is reset."""
         default = {bool: torch.bool, int: torch.int64, float: torch.float32}[type(blank)]
         self._fields.append(Field(len(self._fields), blank, shape, dtype or default))
         return self._fields[-1]
+
+    def reset(self, rows: Rows) -> None:
+        """Blank all but the lasting fields of these agents."""
+        for field in self._resettable:
+            field[rows] = field.blank
 
     def new_state(self, count: int, device: torch.device) -> State:
         """Return a blank state for `count` agents."""

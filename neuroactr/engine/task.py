@@ -1,10 +1,11 @@
 """How an experiment meets the agents."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 from neuroactr.engine.core import Core
@@ -12,8 +13,11 @@ from neuroactr.engine.display import Display
 from neuroactr.engine.records import Records
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.sounds import Sounds
+from neuroactr.engine.state import Field
 from neuroactr.engine.values import Codes, float_codes
 from neuroactr.engine.window import Window
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.language.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,16 +29,34 @@ RUNNING, STOPPED, FINISHED = range(3)
 
 
 class Task(Protocol):
-    """An experiment's design. It holds no state, so one task can serve any number of runs."""
+    """An experiment's design. It holds no state, so one task can serve any number of runs.
 
-    name: str
-    options: tuple[str, ...]  # the values of the `choice` column
-    model: Path | None  # the model that does it, unless the user gives another
-    human: "pd.DataFrame | None"  # published means: `trial`, and each option's share or `rt`
-    narration: "Narration | None"  # how its trials read as text
+    Subclass it and write `stage`. The rest has defaults.
+    """
 
+    name: str = "task"
+    options: tuple[str, ...] = ()  # the values of the `choice` column
+    model: Model | str | Path | None = None  # the model that does it, unless the user gives another
+    human: "pd.DataFrame | None" = None  # published results, in the form of `means`
+    narration: "Narration | None" = None  # how its trials read as text
+
+    @abstractmethod
     def stage(self, lab: "Lab") -> "Experiment":
         """Declare in `lab` all that the experiment will show and remember, and return its handlers."""
+
+    def finish(self, trials: "pd.DataFrame") -> "pd.DataFrame":
+        """Return the table of recorded trials as users are to see it."""
+        return trials
+
+    def means(self, trials: "pd.DataFrame") -> "pd.DataFrame":
+        """Return each option's share, `correct` and `rt`, by trial or by the first column of `human`."""
+        unit = "trial" if self.human is None else self.human.columns[0]
+        measures = trials[[name for name in ("correct", "rt") if name in trials]].astype(float)
+        if "choice" in trials:
+            choices = trials["choice"]
+            for option in self.options or sorted(choices.dropna().unique()):
+                measures[option] = (choices == option).astype(float).where(choices.notna())
+        return measures.groupby(trials[unit]).mean().reset_index()
 
 
 class Experiment:
@@ -80,15 +102,17 @@ class Lab:
 
     def __init__(self, core: Core) -> None:
         self.core = core
-        self.field, self.tensor, self.draws, self.now = core.field, core.tensor, core.draws, core.clock.now
+        self.field, self.tensor, self.draws = core.lasting_field, core.tensor, core.draws
+        self.now, self.encode = core.clock.now, core.symbols.encode
         self.display, self.sounds = Display(core), Sounds(core)
         self.timer = core.clock.timer(task=True)
-        self.status = core.field(RUNNING)
+        self.status = core.lasting_field(RUNNING)
         self.devices: set[str] = set()
         self.cursor = (0, 0)
         self.decision: Sequence[Iterable[str]] = ()  # for each option, the productions that lead to it
         self.records: Records | None = None
         self.supplies: dict[str, set[str]] = {}
+        self.switches: dict[str, Field] = {}
 
     def open_window(self, x: int = 300, y: int = 300) -> Window:
         """Install a window with its keyboard and, if the model has `:needs-mouse`, a mouse at its corner."""
@@ -106,6 +130,10 @@ class Lab:
     def supply(self, buffer: str, slots: Iterable[str]) -> None:
         """Declare the slots that `set_buffer` and `modify_buffer` will fill."""
         self.supplies.setdefault(buffer, set()).update(slots)
+
+    def switch(self, production: str) -> Field:
+        """Declare a field that disables a production, if the model has it, wherever it is false."""
+        return self.switches.setdefault(production.lower(), self.field(True))
 
     def set_buffer(self, rows: Rows, buffer: str, slots: Mapping[str, Codes | int]) -> None:
         """Put a new chunk in a buffer, as `goal-focus` does."""
@@ -131,11 +159,29 @@ class Lab:
         """Pay a reward now, as `trigger-reward` does."""
         self.engine.procedural.reward(rows, float_codes(rows.full(0.0) + amounts))
 
-    def next_trial(self, rows: Rows) -> Rows:
-        """End the present trial, and return the agents, within `rows`, that have another to do."""
-        assert self.records, "declare the trials with `record`"
+    def fixate(self, rows: Rows, x: float, y: float) -> None:
+        """Rest attention on a point of the screen, as `attend-visual-coordinates` does, if it is free."""
+        if vision := self.engine.vision:
+            vision.fixate(rows, x, y)
+
+    def seconds_since(self, rows: Rows, onset: Field) -> Float[Tensor, " row"]:
+        """Return the time since a field was set to `now`."""
+        return (self.now[rows] - onset[rows]).double() / 1000
+
+    def reset(self, rows: Rows) -> None:
+        """Reload the model, clear the screen and set the clock to 0. The task's own fields stay."""
+        self.engine.reset(rows)
+
+    def next_trial(self, rows: Rows, last: Bool[Tensor, " row"] | bool = False) -> Rows:
+        """End the present trial, and return the agents, within `rows`, that have another to do.
+
+        An agent is finished when it has done all the trials of `record`, or where `last` is true.
+        """
+        if self.records is None:
+            raise NeuroactrError("declare the trials with `lab.record` before calling `lab.next_trial`.")
         done = self.records.done[rows] + 1
         self.records.done[rows] = done
-        if finished := rows.where(done >= self.records.trials):
+        over = (done >= self.records.trials) | last
+        if finished := rows.where(over):
             self.status[finished] = FINISHED
-        return rows.where(done < self.records.trials)
+        return rows.where(~over)

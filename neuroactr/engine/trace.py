@@ -14,12 +14,11 @@ from neuroactr.engine.layout import Layout
 from neuroactr.engine.memory.store import OUTSIDE, Memory
 from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.sounds import FIRST_SOUND
-from neuroactr.engine.values import NIL, Codes, index_of, made_at_run_time
+from neuroactr.engine.values import FIRST_SOUND, NIL, Codes, index_of, made_at_run_time
 from neuroactr.language.implied import clears
 from neuroactr.language.printing import format_values, show
 from neuroactr.language.productions import Production
-from neuroactr.language.values import String, Value
+from neuroactr.language.values import String
 
 Slots = dict[str, Any]
 
@@ -61,13 +60,8 @@ class Trace:
         """Yield the agent's time, if it is among `rows`."""
         return (time / 1000 for time in self._core.clock.now[rows.on_host()].tolist())
 
-    def _decode(self, code: int) -> Value:
-        if made_at_run_time(code) and index_of(code) >= FIRST_SOUND:
-            return f"audio-event{index_of(code) - FIRST_SOUND}"
-        return self._core.symbols.decode(code)
-
     def _show(self, codes: Codes) -> str:
-        return show(self._decode(int(codes)))
+        return show(self._core.symbols.decode(int(codes)))
 
     def note(self, rows: Rows, module: str, text: str, *values: Codes) -> None:
         """Add an event of a module, or of the module behind a buffer."""
@@ -113,14 +107,14 @@ class Trace:
                     [self._plain(rows, int(item)) for item in items],
                 )
             else:
-                text = format_values(template, [self._decode(int(item)) for item in items])
+                text = format_values(template, [self._core.symbols.decode(int(item)) for item in items])
                 values = [f'"{text}"']
             self.log.outputs.append((time, values))
             self.log.events.append(Event(time, "", text))
 
     def print(self, rows: Rows, to_text: Callable[..., str], *values: Codes) -> None:
         for time in self._now(rows):
-            text = to_text(*(self._decode(int(value)) for value in values))
+            text = to_text(*(self._core.symbols.decode(int(value)) for value in values))
             self.log.events.append(Event(time, "", text.strip("\n")))
 
     def key(self, rows: Rows, keys: Codes) -> None:
@@ -175,5 +169,5 @@ class Trace:
         if unnamed and code not in outer and len(outer) < _NESTING:
             chunk = self._memory.slots_of(rows, rows.full(code))[0]
             return self._described(rows, chunk, self._memory.layout, (*outer, code))
-        value = self._decode(code)
+        value = self._core.symbols.decode(code)
         return f'"{value.text}"' if isinstance(value, String) else value

@@ -27,6 +27,8 @@ FLOAT_BIT = 128
 # Non-numbers are numbered in ranges: symbols from 0, then strings, then chunks made at run time.
 STRINGS, IN_BUFFER, STORED, _END = (n << 32 for n in range(1, 5))
 
+FIRST_SOUND = STORED + (1 << 31)  # the k-th sound that an agent hears, beyond any row of its memory
+
 ORDERS = {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge}
 
 
@@ -117,6 +119,8 @@ class Symbols:
             return self.names[index]
         if STRINGS <= index < IN_BUFFER:
             return self._spellings[index - STRINGS][code & ~MERGE_BITS]
+        if FIRST_SOUND <= index < _END:
+            return f"audio-event{index - FIRST_SOUND}"
         if made_at_run_time(code):
             return f"chunk{index - STORED}" if index >= STORED else f"buffer-chunk{index - IN_BUFFER}"
         number = struct.unpack("d", struct.pack("q", code & TEST_BITS))[0]
@@ -125,8 +129,8 @@ class Symbols:
         return int(number) if number.is_integer() else number
 
     def strings(self) -> list[str]:
-        """Return every string that has a code, in lower case."""
-        return list(self._strings)
+        """Return the first spelling of every string, in the order of their codes."""
+        return [spellings[0].text for spellings in self._spellings]
 
     def _symbol(self, name: str | None) -> int:
         self.names.append(name)

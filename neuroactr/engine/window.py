@@ -50,13 +50,17 @@ class Window:
             features += _words(line, self.x + x + 1, middle, character, height, color)
         return features
 
+    def centred_text(self, text: str, x: int = 0, y: int = 0, *, color: str = "black") -> list[Feature]:
+        """Return the features of one line of text whose middle is at (x, y)."""
+        return _words(text, self.x + x - round(7 * len(text) / 2), self.y + y, 7, 10, color)
+
     def button(
         self, label: str, x: int = 0, y: int = 0, *, width: int = 60, height: int = 18, color: str = "gray"
     ) -> Button:
         """Return a button with a one-line label."""
         centre_x, centre_y = self.x + x + round(width / 2), self.y + y + round(height / 2)
         oval = _feature("oval", centre_x, centre_y, width, height, color, "oval", String(label))
-        words = _words(label, centre_x - round(7 * len(label) / 2), centre_y, 7, 10, "black")
+        words = self.centred_text(label, centre_x - self.x, centre_y - self.y)
         return Button(self.x + x, self.y + y, width, height, (oval, *words))
 
     def line(self, start: tuple[int, int], end: tuple[int, int], *, color: str = "black") -> Feature:

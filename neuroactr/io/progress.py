@@ -1,18 +1,26 @@
 """A progress bar on standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 @contextmanager
 def progress_bar(wanted: bool, total: float, unit: str) -> Iterator[Callable[[Callable[[], float]], None]]:
-    """Yield a function that moves the bar to what its argument measures, and measures nothing if there is none."""
+    """Yield a function that moves the bar to what its argument measures, if there is a bar."""
     if not wanted:
         yield lambda measure: None
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=f" {unit}", unit_scale=True, leave=False) as bar:
+    with tqdm(
+        total=total,
+        unit=f" {unit}",
+        unit_scale=True,
+        mininterval=0.1 if sys.stderr.isatty() else 10,
+        leave=False,
+        delay=0.5,
+    ) as bar:
 
         def move(measure: Callable[[], float]) -> None:
             bar.update(min(measure(), total) - bar.n)

@@ -28,17 +28,19 @@ _FLAGS = {
 }
 
 
-def read_table(path: str | Path, *, required: Sequence[str] = ()) -> pd.DataFrame:
+def read_table(
+    path: str | Path, *, required: Sequence[str] = (), expected: Sequence[str] = ()
+) -> pd.DataFrame:
     """Read Parquet or delimited text. Column names come back in lower case, with `_` between words.
 
-    The `required` columns must be there. They also show which row is the header and which character
-    separates cells. Empty rows are dropped, and empty cells are missing values.
+    The `required` columns must be there. They and any `expected` ones show which row is the header and
+    which character separates cells. Empty rows are dropped, and empty cells are missing values.
     """
     path = Path(path)
     if path.suffix.lower() in _WORKBOOKS:
         raise NeuroactrError(f"{path}: workbooks cannot be read. Save the sheet as CSV.")
     is_parquet = path.suffix.lower() in (".parquet", ".pq")
-    table = _read_parquet(path) if is_parquet else _read_delimited(path, required)
+    table = _read_parquet(path) if is_parquet else _read_delimited(path, [*required, *expected])
     return tidy_table(table, required=required, source=str(path))
 
 

@@ -1,66 +1,74 @@
-"""The report of a simulation: agents beside people, trial by trial."""
+"""The results of a simulation as files, with a report that shows agents beside people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from neuroactr.report.curves import choice_shares, describe_agreement, plot_curves
+from neuroactr.io.output import atomic_path, write_summary
+from neuroactr.report.curves import describe_agreement, plot_curves
 from neuroactr.report.page import Section, facts, write_page
+from neuroactr.tasks.simulation import Simulation
 
-_MAX_OPTION_PLOTS = 6
+_MOST_OPTION_PLOTS = 4
+_HEADINGS = {"rt": "Mean time", "correct": "Correct answers"}
 
 
-def write_simulation_report(
-    path: str | Path,
-    *,
-    title: str,
-    trials: pd.DataFrame,
-    summary: Mapping[str, Any],
-    options: Sequence[str],
-    human: pd.DataFrame | None,
-) -> None:
-    """Write choice shares and mean times by trial.
+def save_simulation(result: Simulation, folder: str | Path) -> None:
+    """Write `trials.parquet`, `report.html` and `summary.json` in a folder."""
+    folder = Path(folder)
+    with atomic_path(folder / "trials.parquet") as path:
+        result.trials.to_parquet(path, index=False)
+    _write_report(result, folder / "report.html")
+    write_summary(folder, result.summary)
 
-    `trials` has `agent`, `trial`, `choice` and `rt`. `human` has `trial` and a column for each
-    published measure: an option's name (its share, from 0 to 1) or `rt`.
-    """
-    people = pd.DataFrame() if human is None else human.set_index("trial")
-    agents = {option: choice_shares(trials, option) for option in options}
-    agents["rt"] = trials["rt"].astype(float).groupby(trials["trial"]).mean()
+
+def _write_report(result: Simulation, path: Path) -> None:
+    trials, human = result.trials, result.task.human
+    means = result.task.means(trials)
+    unit = means.columns[0]
+    agents = means.set_index(unit)
+    people = pd.DataFrame() if human is None else human.set_index(unit)
     curves = {
-        measure: {"agents": curve} | ({"people": people[measure]} if measure in people else {})
-        for measure, curve in agents.items()
+        measure: {"agents": agents[measure]} | ({"people": people[measure]} if measure in people else {})
+        for measure in agents.columns
     }
-    plotted = [*_options_to_plot(options, agents, people), "rt"]
-    sections = [_plot(name, curves[name]) for name in plotted if agents[name].notna().any()]
+    sections = [_plot(measure, curves[measure], unit) for measure in _worth_plotting(agents, people)]
     columns = {
         f"{'rt (s)' if measure == 'rt' else measure}, {who}": curve
         for measure, by_source in curves.items()
         for who, curve in by_source.items()
     }
-    sections.append(Section("By trial", table=pd.DataFrame(columns).rename_axis("trial").reset_index()))
+    sections.append(Section(f"By {unit}", table=pd.DataFrame(columns).rename_axis(unit).reset_index()))
     lead = f"{trials['agent'].nunique():,} agents, {len(trials):,} trials in all."
-    if unanswered := int(trials["choice"].isna().sum()):
-        lead += f" The shares leave out {unanswered:,} trials with no choice."
-    write_page(path, title=title, lead=lead, sections=[*sections, facts("This run", summary)])
+    if "choice" in trials and (unanswered := int(trials["choice"].isna().sum())):
+        lead += f" The options' shares leave out {unanswered:,} trials with no choice."
+    write_page(
+        path,
+        title=f"Simulation of {result.task.name}",
+        lead=lead,
+        sections=[*sections, facts("This run", result.summary)],
+    )
 
 
-def _options_to_plot(
-    options: Sequence[str], agents: Mapping[str, pd.Series], people: pd.DataFrame
-) -> list[str]:
+def _worth_plotting(agents: pd.DataFrame, people: pd.DataFrame) -> list[str]:
     """Prefer options with human data, then common ones. Of two options, one mirrors the other."""
-    if len(options) == 2:
-        return [options[1] if options[1] in people and options[0] not in people else options[0]]
-    ranked = sorted(options, key=lambda option: (option not in people, -agents[option].sum()))
-    return ranked[:_MAX_OPTION_PLOTS]
+    options = [measure for measure in agents.columns if measure not in _HEADINGS]
+    published = [option for option in options if option in people]
+    if published or "correct" in agents:
+        options = published
+    elif len(options) == 2:
+        options = options[:1]
+    else:
+        options = sorted(options, key=lambda option: -agents[option].sum())
+    measures = [*options[:_MOST_OPTION_PLOTS], *(name for name in ("correct", "rt") if name in agents)]
+    return [measure for measure in measures if agents[measure].notna().any()]
 
 
-def _plot(measure: str, curves: Mapping[str, pd.Series]) -> Section:
+def _plot(measure: str, curves: Mapping[str, pd.Series], unit: str) -> Section:
     is_time = measure == "rt"
     return Section(
-        "Mean time" if is_time else f"Choices of {measure}",
+        _HEADINGS.get(measure, f"Choices of {measure}"),
         describe_agreement(curves, "agents", "people"),
-        plot_curves(curves, x_label="trial", y_label="seconds" if is_time else "share", share=not is_time),
+        plot_curves(curves, x_label=unit, y_label="seconds" if is_time else "share", share=not is_time),
     )

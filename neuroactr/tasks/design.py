@@ -28,8 +28,8 @@ class Text:
     y: int
     color: str
 
-    def features(self, window: Window) -> list[Feature]:
-        return window.text(self.words, self.x, self.y, color=self.color)
+    def features(self, window: Window, centred: bool) -> list[Feature]:
+        return (window.centred_text if centred else window.text)(self.words, self.x, self.y, color=self.color)
 
 
 class Design:

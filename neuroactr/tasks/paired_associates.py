@@ -36,6 +36,6 @@ class PairedAssociates(TableTask):
         super().__init__(trials, shuffle=True)
 
     def means(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """As published: `rt` is each agent's mean over its correct answers in a block, or 0 if it has none."""
+        """As published: `rt` is each agent's mean over its correct answers in a block, or 0 for none."""
         each = trials.assign(rt=trials["rt"].where(trials["correct"])).groupby(["block", "agent"])
         return each[["correct", "rt"]].mean().fillna(0).groupby("block").mean().reset_index()

@@ -29,18 +29,18 @@ class Simulation:
     agents: int
     firings: int
     seconds: float  # of wall time
-    seed: int
-    noise: Noise
-    device: str
+    task: Task
+    settings: dict[str, Any]  # the model's name, the parameters given, the seed, the noise and the device
 
     @property
     def summary(self) -> dict[str, Any]:
         """Everything but the trials."""
-        return {name: value for name, value in vars(self).items() if name != "trials"}
+        counts = {"agents": self.agents, "firings": self.firings, "seconds": self.seconds}
+        return {"task": self.task.name, **counts, **self.settings}
 
 
 def simulate(
-    task: Task | str,
+    task: Task | str | Path,
     model: Model | str | Path | None = None,
     *,
     agents: int = 1000,
@@ -52,9 +52,9 @@ def simulate(
     progress: bool = False,
 ) -> Simulation:
     """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept."""
-    task = load_task(task) if isinstance(task, str) else task
+    task = load_task(task) if isinstance(task, str | Path) else task
     if (model := model or task.model) is None:
-        raise NeuroactrError(f"the task {task.name} has no model of its own. Give one.")
+        raise NeuroactrError(f"the task {task.name} has no model of its own. Give one, as with --model.")
     everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
     chosen = choose_device(device, agents)
     tables, firings, began = [], 0, time.perf_counter()
@@ -63,8 +63,10 @@ def simulate(
             run = block.to(chosen).start(task).advance(watch=_watcher(show, block.first - first_agent))
             tables.append(trial_table(run))
             firings += int(run.firings.sum())
-    trials = pd.concat(tables, ignore_index=True)
-    return Simulation(trials, agents, firings, time.perf_counter() - began, everyone.seed, noise, str(chosen))
+    trials = task.finish(pd.concat(tables, ignore_index=True))
+    settings = {"model": everyone.model.name, "parameters": everyone.settings, "seed": everyone.seed}
+    settings |= {"noise": noise, "device": str(chosen)}
+    return Simulation(trials, agents, firings, time.perf_counter() - began, task, settings)
 
 
 def _watcher(show: Callable[[Callable[[], float]], None], earlier: int) -> Callable[[Run], None]:
@@ -76,7 +78,7 @@ def _watcher(show: Callable[[Callable[[], float]], None], earlier: int) -> Calla
 
 
 def trial_table(run: Run) -> pd.DataFrame:
-    """Return a run's trials as a table with a row for each agent and trial."""
+    """Return a run's trials as a table with a row for each agent and each trial that it has ended."""
     records = run.engine.lab.records
     if records is None:
         raise NeuroactrError("the task records no trials. Call `lab.record` in its `stage`.")
@@ -93,4 +95,5 @@ def trial_table(run: Run) -> pd.DataFrame:
             columns[name] = pd.array([*records.labels[name], None], dtype="str").take(values)
         else:
             columns[name] = values
-    return pd.DataFrame(columns)
+    done = records.done.of(run.state).cpu().numpy().repeat(records.trials)
+    return pd.DataFrame(columns)[columns["trial"] <= done]

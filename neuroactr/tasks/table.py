@@ -20,6 +20,7 @@ from neuroactr.engine.task import FINISHED, RUNNING, Experiment, Lab, Task
 from neuroactr.engine.values import Codes
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.tables import read_table, tidy_table
+from neuroactr.language.model import Model
 from neuroactr.language.values import String
 from neuroactr.tasks.design import RESULT_COLUMNS, Design, Text
 
@@ -33,20 +34,22 @@ class TableTask(Task):
     order within each `block`. With `draws`, it gets that many rows at random, by their `weight`. With
     `reset`, the model starts afresh on each trial. `labels` renames responses, as {"h": "heads"}.
     A trial with no `duration` ends at the response, or after `time_limit` seconds. `ending` is shown
-    after the last trial. (x, y) is where text goes unless the table says.
+    after the last trial. (x, y) is where text goes unless the table says. With `fixation`, text is
+    centred there and attention rests there from the start, so that it is seen with no request.
     """
 
     def __init__(
         self,
         trials: str | Path | pd.DataFrame | Iterable[Mapping[str, Any]],
         *,
-        model: str | Path | None = None,
+        model: Model | str | Path | None = None,
         shuffle: bool = False,
         draws: int | None = None,
         reset: bool = False,
         labels: Mapping[str, str] | None = None,
         time_limit: float = 30.0,
         ending: str = "",
+        fixation: bool = False,
         x: int = 150,
         y: int = 150,
     ) -> None:
@@ -58,9 +61,10 @@ class TableTask(Task):
             )
         if (draws is not None and draws < 1) or not 0 < time_limit < 1e9:
             raise NeuroactrError("a table task needs `draws` and `time_limit` above 0.")
-        self.model = Path(model) if model else self.model
+        self.model = model or self.model
         self.design = Design(self.table, x, y)
         self.shuffle, self.draws, self.reset, self.time_limit = shuffle, draws, reset, time_limit
+        self.fixation = fixation
         self.ending = Text(ending, x, y, "black")
         self.labels = {key.lower(): label for key, label in (labels or {}).items()}
         self.responses = list(
@@ -87,7 +91,7 @@ class TableSession(Experiment):
         self._window = lab.open_window()
         lab.devices.add("microphone")
         self._declare_screens([*design.stimuli, *design.feedback, [task.ending]])
-        encode = lab.core.symbols.encode
+        encode = lab.encode
         self._goal = {
             slot: lab.tensor([encode(value) for value in values]) for slot, values in design.goal.items()
         }
@@ -95,7 +99,9 @@ class TableSession(Experiment):
             lab.supply("goal", self._goal)
 
         responses = list(
-            dict.fromkeys([*task.responses, *keyboard.KEYS.values(), *lab.core.symbols.strings()])
+            dict.fromkeys(
+                [*task.responses, *keyboard.KEYS.values(), *map(str.lower, lab.core.symbols.strings())]
+            )
         )
         position = {response: number for number, response in enumerate(responses)}
         self._choice_of = ValueLookup(lab.core, {String(r): n for r, n in position.items()}, len(responses))
@@ -119,7 +125,8 @@ class TableSession(Experiment):
     def _declare_screens(self, screens: Sequence[Sequence[Text]]) -> None:
         looks = {screen: look for look, screen in enumerate(dict.fromkeys(map(tuple, screens)))}
         features = [
-            [feature for text in screen for feature in text.features(self._window)] for screen in looks
+            [feature for text in screen for feature in text.features(self._window, self._task.fixation)]
+            for screen in looks
         ]
         self._screen: Item | None = self.lab.display.add(features) if any(features) else None
         self._look = self.lab.tensor([looks[tuple(screen)] for screen in screens])
@@ -150,6 +157,8 @@ class TableSession(Experiment):
         lab = self.lab
         self._phase[rows], self._onset[rows] = _STIMULUS, lab.now[rows]
         self._show(rows, row)
+        if self._task.fixation:
+            lab.fixate(rows, self._window.x + self._task.ending.x, self._window.y + self._task.ending.y)
         if self._goal:
             lab.set_buffer(
                 rows, "goal", {slot: codes.index_select(0, row) for slot, codes in self._goal.items()}
@@ -162,7 +171,7 @@ class TableSession(Experiment):
             return
         row, choice = records.read(first, "row"), self._choice_of(first.pick(keys))
         answer = self._answer.index_select(0, row)
-        records.write(first, choice=choice, rt=(self.lab.now[first] - self._onset[first]).double() / 1000)
+        records.write(first, choice=choice, rt=self.lab.seconds_since(first, self._onset))
         if any(self._task.design.answers):
             records.write(first, correct=choice == answer)
         if self._reward is not None:

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from neuroactr.training.commands import LastCheckpoint
-from neuroactr.training.data import AgentChoices
 
 from neuroactr.cli.main import main
 from neuroactr.llm.prediction import load_head
+from neuroactr.training.commands import LastCheckpoint
+from neuroactr.training.data import AgentChoices
 
 pytest_plugins = ["tests.llm.fixtures"]
 

@@ -1,4 +1,4 @@
-"""Compares our results with those that Lisp ACT-R 7.27.7 gave, by the rules in tests/conformance/README.md."""
+"""Compares our results with those of Lisp ACT-R 7.27.7, by the rules in tests/conformance/README.md."""
 
 import json
 import math

@@ -2,11 +2,11 @@
 
 import pytest
 import torch
-from neuroactr.training.commands import fit
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import LlamaConfig, LlamaModel, PreTrainedTokenizerFast
 
 from neuroactr.tasks import simulate
+from neuroactr.training.commands import fit
 
 WORDS = [
     "?",

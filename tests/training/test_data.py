@@ -3,11 +3,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
-from neuroactr.training.data import AgentChoices
-from neuroactr.training.scores import fit_logistic
 from scipy.optimize import minimize
 
 from neuroactr.tasks.building_sticks.problems import CLASSIC, random_problems
+from neuroactr.training.data import AgentChoices
+from neuroactr.training.scores import fit_logistic
 
 
 def climb(problem, first):

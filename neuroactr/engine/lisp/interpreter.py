@@ -3,7 +3,6 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral, Real
 from typing import Any
 
 import torch
@@ -34,14 +33,18 @@ from neuroactr.io.errors import ModelError, located
 from neuroactr.language.expressions import Assign, Call, Constant, Expression, Global, If, Let, Local
 from neuroactr.language.library import walk
 from neuroactr.language.printing import format_values, show, spell
-from neuroactr.language.values import String, Value, Variable
+from neuroactr.language.values import String, Value, Variable, python_value
 
 # A result stays a `Number` or a tensor of booleans for as long as it can, which saves encoding it.
 _Result = Number | Tensor
 
 _TESTS: dict[str, Callable[..., Tensor]] = {
-    **dict.fromkeys(("eq", "eql", "equal", "string="), operator.eq),
-    **dict.fromkeys(("equalp", "string-equal"), equal),
+    "eq": torch.eq,
+    "eql": torch.eq,
+    "equal": torch.eq,
+    "string=": torch.eq,
+    "equalp": equal,
+    "string-equal": equal,
     "numberp": lambda codes: ~numbers(codes).isnan(),
     "integerp": lambda codes: (numbers(codes) % 1 == 0) & (codes & FLOAT_BIT == 0),
     "floatp": lambda codes: ~numbers(codes).isnan() & (codes & FLOAT_BIT != 0),
@@ -104,9 +107,8 @@ class Lisp:
         """Call a `defun` or a Python function."""
         model = self._core.model
         if name in model.python_functions:
-            return self._core.on_host(
-                rows, functools.partial(_call_python, name, model.python_functions[name]), *arguments
-            )
+            function = functools.partial(_call_python, name, model.python_functions[name])
+            return self._core.on_host(rows, function, *arguments, pure=name == self._core.setting("sim-hook"))
         names = [Local(argument) for argument in model.functions[name].arguments]
         scope = Scope(rows, dict(zip(names, arguments, strict=True)))
         if name not in self._recursive:
@@ -202,7 +204,9 @@ class Lisp:
         return result
 
     def _require(self, call: Call, scope: Scope, values: Tensor) -> None:
-        message = f"({call.function} ...) was given something that is not a number, or has no result, as in a division by zero"
+        message = (
+            f"({call.function} ...) needs numbers for which it has a result, which rules out dividing by 0"
+        )
         self._core.fail(
             scope.rows, (values - values).isnan().expand(scope.rows.size), located(call.place, message)
         )
@@ -252,16 +256,10 @@ def _formatted(template: Value, *values: Value) -> str:
 
 def _call_python(name: str, function: Callable[..., Any], *arguments: Value) -> Value:
     result = function(*arguments)
-    result = result.item() if hasattr(result, "item") else result
-    if result is None or isinstance(result, bool):
-        return "t" if result else None
-    if isinstance(result, Real) and abs(result) < torch.finfo(torch.float32).max:
-        return int(result) if isinstance(result, Integral) else float(result)
-    if isinstance(result, str):
-        return None if result.lower() == "nil" else result.lower()
-    if isinstance(result, String):
-        return result
-    raise ModelError(f"the Python function {name} returned {result!r}, which no slot can hold.")
+    try:
+        return python_value(result)
+    except TypeError:
+        raise ModelError(f"the Python function {name} returned {result!r}, which no slot can hold.") from None
 
 
 def _recursive_functions(core: Core) -> set[str]:

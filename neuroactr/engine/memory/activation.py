@@ -45,7 +45,7 @@ class Activation:
         self._sources = {
             name: b for name, b in weights.items() if spreading and len(b.layout) and core.nonzero(name)
         }
-        self._sji = PairTable(core, dict(core.model.sji.items())) if core.model.sji else None  # type: ignore[arg-type]
+        self._sji = PairTable(core, dict(core.model.sji.items())) if core.model.sji else None
         self._uses = memory.shared.uses if self._sources else None
         self._permanent = core.draws("permanent noise")
 

@@ -43,7 +43,7 @@ class Memory:
         self.slots = self._attributes.add(self.shared.slots, NIL)
         self.name = self._attributes.add(code_of(torch.arange(len(chunks))), NIL)
         self.standing = Standing(self._attributes, chunks) if searched else None
-        learning = searched and core.has("esc") and core.has("bll")
+        learning = searched and core.has("bll")
         self.history = History(core, self._attributes, chunks) if learning or count_uses else None
         self._known = self.shared.by_fingerprint if plan.stored and len(self.shared.in_memory) else None
         self.fingerprint = core.field(OUTSIDE, 1)

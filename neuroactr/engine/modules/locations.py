@@ -18,6 +18,7 @@ from neuroactr.engine.requests import VARYING, Line, Request
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, numbers
 from neuroactr.language.productions import Slot
+from neuroactr.language.values import Variable
 
 _DEFAULT = (Slot(":attended", "new"), Slot("screen-x", "lowest"))
 _AXES = {"current-x": 0, "current-y": 1, "current-distance": 2}
@@ -142,12 +143,10 @@ class Locations:
     def _default_request(self, rows: Rows, form: tuple[Slot, ...]) -> Request:
         lines = []
         for position, slot in enumerate(form):
-            constant = slot.value != VARYING
-            codes = (
-                rows.full(self._core.symbols.encode(slot.value))
-                if constant
-                else self._default_values[rows][:, position]
-            )  # type: ignore[arg-type]
+            if isinstance(slot.value, Variable):
+                codes = self._default_values[rows][:, position]
+            else:
+                codes = rows.full(self._core.symbols.encode(slot.value))
             lines.append(Line(str(slot.name), slot.modifier, slot.value, codes))
         return Request(tuple(lines))
 

@@ -58,6 +58,7 @@ class Motor(Module):
         if "mouse" in self._devices:
             self._commands |= {"click-mouse": self._click, "move-cursor": self._move_cursor}
             self._commands |= {"hand-to-mouse": self._hand_to_mouse, "hand-to-home": self._hand_to_home}
+        self._click_features = core.tensor([_PUNCH, _RIGHT, FINGERS.index("index"), 0, 0], torch.float32)
         self._tabulate_keys()
 
     def _tabulate_keys(self) -> None:
@@ -104,7 +105,8 @@ class Motor(Module):
     def _press_key(self, rows: Rows, request: Request) -> None:
         if "keyboard" in self._devices:
             stroke = self._stroke_of(request.value(rows, "key"))
-            features, keys = self._strokes[stroke], self._stroke_keys[stroke]
+            known = stroke.clamp(min=0)
+            features, keys = self._strokes.index_select(0, known), self._stroke_keys.index_select(0, known)
             if pressing := rows.where((stroke >= 0) & ~self._on_mouse(rows, features[:, 1])):
                 self._tap(pressing, _Movement(pressing.pick(features), _KEY, pressing.pick(keys)))
 
@@ -132,7 +134,7 @@ class Motor(Module):
 
     def _click(self, rows: Rows, request: Request) -> None:
         if clicking := rows.where(self.at_mouse[rows]):
-            self._tap(clicking, _Movement(_features(clicking, _PUNCH, _RIGHT, 0, 0, 0), _CLICK))
+            self._tap(clicking, _Movement(self._click_features.expand(clicking.size, -1), _CLICK))
 
     def _on_mouse(self, rows: Rows, hand: Tensor) -> Bool[Tensor, " row"]:
         return (hand == _RIGHT) & self.at_mouse[rows]
@@ -153,8 +155,8 @@ class Motor(Module):
             place = memory.slots_of(rows, position).where((position != NIL)[:, None], target)
         point = point_of(self.parts, place)
         pixels, direction = polar(point[:, :2] - self._cursor[rows])
-        sides = (numbers(memory.layout.slot(target, side)).float() for side in ("width", "height"))
-        width = degrees(approach_width(*sides, direction), point[:, 2])  # type: ignore[call-arg]
+        across, down = (numbers(memory.layout.slot(target, side)).float() for side in ("width", "height"))
+        width = degrees(approach_width(across, down, direction), point[:, 2])
         width = width.where(width > 0, self.core.number("default-target-width", rows))
         if moving := rows.where(self.at_mouse[rows] & (pixels > 0)):
             self._cursor[moving] = moving.pick(point[:, :2])
@@ -185,7 +187,7 @@ class Motor(Module):
     def _fitts(self, rows: Rows, coefficient: str, widths: Float[Tensor, " row"]) -> Float[Tensor, " row"]:
         """Return the time to cover a distance of so many target `widths`."""
         time = self.core.number(coefficient, rows) * (widths + 0.5).log2()
-        return time.clamp(min=self.core.number("min-fitts-time", rows))  # type: ignore[arg-type]
+        return time.clamp(min=self.core.number("min-fitts-time", rows))  # type: ignore[call-overload]
 
     def _move(self, rows: Rows, movement: _Movement, effect: PerAgent, finish: PerAgent) -> None:
         """Prepare and queue a movement. `effect` and `finish` are in seconds after its initiation."""
@@ -194,11 +196,12 @@ class Motor(Module):
             "motor-feature-prep-time", rows
         )
         initiation = core.number("motor-initiation-time", rows)
-        times = (core.randomized(rows, preparation), initiation, initiation + effect, initiation + finish)
+        ready, initiated = milliseconds(core.randomized(rows, preparation)), milliseconds(initiation)
+        effective, finished = milliseconds(initiation + effect), milliseconds(initiation + finish)
         payload = rows.full(0, 4)
         payload[:, 0], payload[:, 1] = movement.effect, movement.detail
         payload[:, 2:] = self._cursor[rows].double().view(torch.int64)
-        self._stages.add(rows, *map(milliseconds, times), payload)  # type: ignore[call-arg]
+        self._stages.add(rows, ready, initiated, effective, finished, payload)
         self._last[rows] = movement.features
 
     def _new_features(self, rows: Rows, features: Float[Tensor, "row 5"]) -> Float[Tensor, " row"]:

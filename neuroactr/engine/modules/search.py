@@ -16,8 +16,8 @@ EXTREMES = ("lowest", "highest")
 
 def least(eligible: Eligible, costs: Tensor) -> Eligible:
     """Keep the eligible items with the lowest cost."""
-    worst = torch.inf if costs.is_floating_point() else torch.iinfo(costs.dtype).max
-    return eligible & (costs == costs.where(eligible, worst).amin(dim=1, keepdim=True))
+    costs = costs.double()  # reducing integers along a short axis is several times slower
+    return eligible & (costs == costs.where(eligible, torch.inf).amin(dim=1, keepdim=True))
 
 
 def narrow(
@@ -41,14 +41,13 @@ def narrow(
 
 
 def _against_extreme(eligible: Eligible, line: Line, held: Tensor) -> Eligible:
-    sign = 1 if line.value == "lowest" else -1
-    costs = (sign * held).nan_to_num(nan=torch.inf).where(eligible, torch.inf)
-    extreme = sign * costs.amin(dim=1, keepdim=True)
+    worst, best = (torch.inf, torch.amin) if line.value == "lowest" else (-torch.inf, torch.amax)
+    extreme = best(held.where(eligible, worst).nan_to_num_(worst, worst, worst), dim=1, keepdim=True)
     if line.modifier in ORDERS:
         passed = ORDERS[line.modifier](held, extreme)
     else:
         passed = held == extreme if line.modifier == "=" else held != extreme
-    return passed | extreme.isinf()  # with no number to compare, the test is dropped
+    return passed | (extreme == worst)  # with no number to compare, the test is dropped
 
 
 def split_words(line: Line, words: Sequence[str], symbols: Symbols) -> list[Line]:

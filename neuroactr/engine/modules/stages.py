@@ -123,13 +123,16 @@ class Stages:
                 yield acting, self._payload.at(acting, acting.pick(entry))
 
     def _schedule(self, rows: Rows) -> None:
-        times = self._times[rows]
+        times, now = self._times[rows], self._clock.now[rows]
         if self._every_stage:
             ends = (end[rows][:, None] for end in (self._prepared, self._cleared, self._abandoned))
             times = torch.cat([times.flatten(1), *ends], dim=1)
+            self._next.due[rows] = times.where(times > now[:, None], NEVER).min(dim=1).values
         else:
-            times = torch.stack([times[:, 0, _EFFECT], self._free[rows]], dim=1)
-        self._next.due[rows] = times.where(times > self._clock.now[rows][:, None], NEVER).amin(dim=1)
+            effect, free = (
+                time.where(time > now, NEVER) for time in (times[:, 0, _EFFECT], self._free[rows])
+            )
+            self._next.due[rows] = torch.minimum(effect, free)
 
     def reserve(self, state: State, steps: int) -> None:
         """Make room for one more action a step."""

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from neuroactr.engine.clock import LONG_AGO
 from neuroactr.engine.display import COORDINATES, Update
+from neuroactr.engine.geometry import VIEWING_DISTANCE
 from neuroactr.engine.modules.locations import Focus, Locations, point_of
 from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.modules.search import least
@@ -59,6 +60,12 @@ class Vision(Module):
         if finding and self.core.has("auto-attend"):
             self._auto_location[finding] = self._locations.buffer.chunk_name
             self._auto_shift.start(finding, _AUTO_ATTEND_MS)
+
+    def fixate(self, rows: Rows, x: float, y: float) -> None:
+        """Rest attention on a point, unless it is engaged already. What appears there is encoded."""
+        if idle := rows.where(~self._focus.engaged[rows]):
+            self._focus.point[idle] = self.core.tensor([x, y, VIEWING_DISTANCE], torch.float32)
+            self._focus.engaged[idle], self._focus.location[idle], self._focus.feature[idle] = True, NIL, NIL
 
     def _shift(self, rows: Rows, names: Codes) -> None:
         chunks = self.parts.memory.slots_of(rows, names)
@@ -127,17 +134,19 @@ class Vision(Module):
     def _near(
         self, rows: Rows, features: Int[Tensor, "row place"]
     ) -> tuple[Bool[Tensor, "row place"], Float[Tensor, "row place"]]:
-        """Tell which features are within `:visual-movement-tolerance` of the focus, and how far off they are."""
+        """Tell which features are within `:visual-movement-tolerance`, and their squared distances."""
         points = self._display.points(features)
         offsets = points - self._focus.point[rows][:, None, :]
-        distances = torch.hypot(offsets[:, :, 0], offsets[:, :, 1])
+        x, y, _ = offsets.square_().unbind(dim=2)
+        distances = x + y
         tolerance = across(self.core.number("visual-movement-tolerance", rows), distances)
-        return (features != 0) & (
-            torch.atan2(distances, points[:, :, 2]) <= tolerance * math.pi / 180
-        ), distances
+        slope = (
+            tolerance.deg2rad().tan() if isinstance(tolerance, Tensor) else math.tan(math.radians(tolerance))
+        )
+        return (features != 0) & (distances <= (points[:, :, 2] * slope).square()), distances
 
     def _best_nearby(self, rows: Rows) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
-        """Return the feature near the focus that is most like the location given, and whether there is one."""
+        """Return the nearby feature that is most like the location given, and whether there is one."""
         display, memory = self._display, self.parts.memory
         features = display.shown[rows]
         near, distances = self._near(rows, features)
@@ -184,8 +193,10 @@ class Vision(Module):
             attended = self._attended[idle]
             place, present = self._display.find(idle, attended)
             changed = ~present | idle.pick(update.modified).gather(1, place[:, None])[:, 0]
-            appeared = self._near(idle, self._display.shown[idle])[0].any(dim=1)
-            self._start_encoding(idle.where(changed.where(attended != NIL, appeared)), requested=False)
+            if blank := idle.where(attended == NIL):
+                changed = blank.place(changed, self._near(blank, self._display.shown[blank])[0].any(dim=1))
+            if looking := idle.where(changed):
+                self._start_encoding(looking, requested=False)
 
     def at_last(self, everyone: Rows) -> None:
         self._locations.settle(everyone)

@@ -58,9 +58,11 @@ class Procedural:
             else None
         )
 
+        switches = parts.lab.switches
+        self._switches = [(row, switches[p.name]) for row, p in enumerate(productions) if p.name in switches]
         self.firing = core.clock.timer()
         self.selected = core.field(0)
-        self.firings = core.field(0, *([len(productions)] if count_each else []))
+        self.firings = core.lasting_field(0, *([len(productions)] if count_each else []))
         parts.lisp.reward = self.reward
         parts.display.held_until = self._visual_request_time
 
@@ -84,6 +86,8 @@ class Procedural:
         for asked, register in self._answers.items():
             register[rows] = self._answer(rows, asked).long()
         conflict = self.rules.match(rows)
+        for production, switch in self._switches:
+            conflict.matched &= (conflict.productions != production) | switch[rows][:, None]
         if self.compilation is None:
             return conflict
         self.reserve(rows.state, 0)

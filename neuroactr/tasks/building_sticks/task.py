@@ -9,9 +9,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from neuroactr.engine.narration import Narration
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.task import Experiment, Lab
+from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.language.model import Feature
@@ -29,7 +28,7 @@ _BUTTONS = (("A", 23, 40), ("B", 48, 40), ("C", 73, 40), ("Reset", 123, 65))  # 
 _B, _RESET = 1, 3
 
 
-class BuildingSticks:
+class BuildingSticks(Task):
     """Each agent solves `problems` in order or, if `trials` is given, that many drawn from them at random.
 
     A click on A, B or C adds that stick's length, or takes it off while the built stick is too long.
@@ -39,8 +38,8 @@ class BuildingSticks:
     """
 
     name = "building-sticks"
-    options: tuple[str, ...] = OPTIONS
-    model: Path | None = Path(__file__).with_name("model.lisp")
+    options = OPTIONS
+    model = Path(__file__).with_name("model.lisp")
 
     def __init__(
         self,
@@ -52,8 +51,7 @@ class BuildingSticks:
         if not self.problems or (trials is not None and trials < 1):
             raise NeuroactrError("Building Sticks needs at least one problem and one trial.")
         self.trials, self.leads_to = trials, leads_to
-        self.narration: Narration | None = SticksNarration()
-        self.human: pd.DataFrame | None = None
+        self.narration = SticksNarration()
         if self.problems == CLASSIC and trials is None:
             shares = pd.Series(HUMAN_OVERSHOOT_PERCENT) / 100
             self.human = pd.DataFrame({"trial": shares.index + 1, "overshoot": shares})
@@ -144,21 +142,24 @@ class _Session(Experiment):
             rows, clicks=records.read(rows, "clicks") + ~reset, resets=records.read(rows, "resets") + reset
         )
         if first := rows.where(~reset & (records.read(rows, "choice") < 0)):
-            records.write(first, choice=(first.pick(button) != _B).long(), first_click=self._elapsed(first))
+            records.write(
+                first,
+                choice=(first.pick(button) != _B).long(),
+                first_click=self.lab.seconds_since(first, self._onset),
+            )
         if changed := rows.where(built != was):
             self._built_stick.change(
                 changed, changed.pick(built).clamp(-self._longest, 2 * self._longest) + self._longest
             )
         if solved := rows.where(built == target):
-            records.write(solved, solved=True, last_click=self._elapsed(solved))
+            records.write(solved, solved=True, last_click=self.lab.seconds_since(solved, self._onset))
             self._done.show(solved)
-
-    def _elapsed(self, rows: Rows) -> Float[Tensor, " row"]:
-        return (self.lab.now[rows] - self._onset[rows]).double() / 1000
 
     def on_idle(self, rows: Rows) -> None:
         records = self._records
-        records.write(rows, rt=self._elapsed(rows).where(records.read(rows, "solved"), torch.nan))
+        records.write(
+            rows, rt=self.lab.seconds_since(rows, self._onset).where(records.read(rows, "solved"), torch.nan)
+        )
         if going_on := self.lab.next_trial(rows):
             self.start(going_on)
 

@@ -1,0 +1,61 @@
+"""Times built-in tasks on one core, beside a peer that does the same work in the same run.
+
+    python benchmarks/simulation.py building-sticks --agents 10000 --peer 'COMMAND'
+
+COMMAND simulates participants of the same task in another system, and prints how many it did
+per CPU second as the last word of its output. docs/performance.md has the settings for Lisp ACT-R.
+"""
+
+import argparse
+import resource
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+
+import torch
+
+import neuroactr
+
+
+def our_rate(task: str, model: str | None, agents: int, device: str, seed: int) -> float:
+    """Return participants a second, from reading the model to the finished table of trials."""
+    clock = time.process_time if device == "cpu" else time.perf_counter
+    began = clock()
+    neuroactr.simulate(task, model, agents=agents, seed=seed, device=device)
+    return agents / (clock() - began)
+
+
+def peer_rate(command: str) -> float:
+    return float(subprocess.run(shlex.split(command), check=True, capture_output=True).stdout.split()[-1])
+
+
+def peak_gigabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("task", nargs="?", default="building-sticks")
+    parser.add_argument("--model", help="a model file, such as the one that the peer runs")
+    parser.add_argument("--agents", type=int, nargs="+", default=[100, 1000, 10_000])
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--peer", help="the peer's command")
+    given = parser.parse_args()
+    torch.set_num_threads(1)
+    neuroactr.load_task(given.task)  # imports are not part of the work
+
+    print(f"{'agents':>9} {'ours /s':>9} {'peer /s':>9} {'ratio':>7} {'peak GB':>8}")
+    for agents in given.agents:
+        ours, theirs = [], []
+        for seed in range(given.repeats):  # in turns, so that both meet the same load
+            ours.append(our_rate(given.task, given.model, agents, given.device, seed))
+            theirs.append(peer_rate(given.peer) if given.peer else float("nan"))
+        rate, peer = statistics.median(ours), statistics.median(theirs)
+        print(f"{agents:9,} {rate:9.1f} {peer:9.1f} {rate / peer:7.1f} {peak_gigabytes():8.2f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+# The public names. `__init__.py` reads this list, and imports each name when it is first used.
+
+from . import equations as equations
+from .engine.agents import Agents as Agents
+from .engine.run import Run as Run
+from .engine.running import run_model as run_model
+from .engine.task import Experiment as Experiment
+from .engine.task import Lab as Lab
+from .engine.task import Task as Task
+from .io.errors import ModelError as ModelError
+from .io.errors import ModelWarning as ModelWarning
+from .io.errors import NeuroactrError as NeuroactrError
+from .language.builder import ModelBuilder as ModelBuilder
+from .language.model import Feature as Feature
+from .language.model import Model as Model
+from .language.model import Sound as Sound
+from .language.reader import load_model as load_model
+from .language.reader import parse_model as parse_model
+from .language.values import String as String
+from .language.writer import write_model as write_model
+from .llm.prediction import TrainedHead as TrainedHead
+from .llm.prediction import load_head as load_head
+from .report.simulation import save_simulation as save_simulation
+from .tasks.building_sticks import BuildingSticks as BuildingSticks
+from .tasks.building_sticks import random_problems as random_problems
+from .tasks.catalogue import load_task as load_task
+from .tasks.session import Session as Session
+from .tasks.simulation import Simulation as Simulation
+from .tasks.simulation import simulate as simulate
+from .tasks.table import TableTask as TableTask

@@ -1,0 +1,159 @@
+"""Two-armed bandits: games of a few choices between two slot machines whose mean payoffs are hidden.
+
+The model meets a game through its goal. Before a choice the goal is `step choose`, with `left` choices
+to go and, on a forced trial, the machine to play in `forced`. It presses `1` or `2`. The goal then
+becomes `step learn`, with the `machine` played and its `payoff`. The next trial starts when the model
+has nothing left to do, and the model starts afresh for each game.
+"""
+
+import math
+from abc import abstractmethod
+from pathlib import Path
+
+import pandas as pd
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from neuroactr.engine.lookup import ValueLookup
+from neuroactr.engine.noise import Draws
+from neuroactr.engine.rows import Rows
+from neuroactr.engine.task import Experiment, Lab, Task
+from neuroactr.engine.values import NIL, Codes, integer_codes
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.language.values import String
+
+_LONGEST_GAME = 10
+_TIME_LIMIT_MS = 30_000
+
+# Each machine's mean, the number of trials, and the machine forced on each trial (0 if it is free).
+Game = tuple[Float[Tensor, "row machine"], Int[Tensor, " row"], Int[Tensor, "row trial"]]
+
+
+def _normal(draws: Draws, rows: Rows) -> Float[Tensor, " row"]:
+    return torch.special.ndtri(draws.uniform(rows))
+
+
+class _BanditTask(Task):
+    options = ("1", "2")
+    model = Path(__file__).parent / "models" / "instance_based.lisp"
+    spread: float  # the SD of a machine's payoffs
+    bounds = (-math.inf, math.inf)
+
+    def __init__(self, games: int) -> None:
+        if games < 1:
+            raise NeuroactrError(f"there must be at least 1 game, not {games}.")
+        self.games = games
+
+    @abstractmethod
+    def new_game(self, rows: Rows, draws: Draws) -> Game:
+        """Draw a game for each agent."""
+
+    def stage(self, lab: Lab) -> Experiment:
+        return _Session(self, lab)
+
+    def means(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """By turn within a game: how often a free choice went to the better machine, and how long it took."""
+        free = trials[~trials["forced"] & (trials["mean_1"] != trials["mean_2"])]
+        correct = (free["choice"] == "1") == (free["mean_1"] > free["mean_2"])
+        return free.assign(correct=correct).groupby("turn")[["correct", "rt"]].mean().reset_index()
+
+
+class Bandit(_BanditTask):
+    """Games of 10 free choices. Means are drawn with SD 8, and payoffs around them with SD 1.
+
+    Those are the spreads in the data of experiment 2 of Gershman, S. J. (2018). Deconstructing the human
+    algorithms for exploration. Cognition.
+    """
+
+    name, spread = "bandit", 1.0
+
+    def __init__(self, games: int = 20) -> None:
+        super().__init__(games)
+
+    def new_game(self, rows: Rows, draws: Draws) -> Game:
+        means = torch.stack([8 * _normal(draws, rows) for _ in self.options], dim=1).round()
+        return means, rows.full(_LONGEST_GAME), rows.full(0, _LONGEST_GAME)
+
+
+class Horizon(_BanditTask):
+    """Four forced trials, 2 and 2 or 1 and 3, and then one or six free choices. Payoffs have SD 8.
+
+    After Wilson, R. C., Geana, A., White, J. M., Ludvig, E. A., & Cohen, J. D. (2014). Humans use
+    directed and random exploration to solve the explore-exploit dilemma.
+    """
+
+    name, spread, bounds = "horizon", 8.0, (1, 99)
+
+    def __init__(self, games: int = 320) -> None:
+        super().__init__(games)
+
+    def new_game(self, rows: Rows, draws: Draws) -> Game:
+        def coin() -> Int[Tensor, " row"]:
+            return draws.below(rows, 2)
+
+        size = draws.below(rows, 5)
+        difference = (4 * (size + 1)).where(size < 3, 10 * (size - 1)) * (
+            2 * coin() - 1
+        )  # 4, 8, 12, 20 or 30
+        anchor, side = 40 + 20 * coin(), coin()
+        means = torch.stack([anchor + side * difference, anchor + (1 - side) * difference], dim=1).float()
+        ranks = torch.stack([draws.keys(rows) for _ in range(4)], dim=1).argsort(dim=1)
+        ones = 2 + coin() * (2 * coin() - 1)  # how many forced trials go to machine 1
+        forced = torch.nn.functional.pad(1 + (ranks >= ones[:, None]), (0, _LONGEST_GAME - 4))
+        return means, 5 + 5 * coin(), forced
+
+
+class _Session(Experiment):
+    def __init__(self, task: _BanditTask, lab: Lab) -> None:
+        super().__init__(lab)
+        self._task, self._draws = task, lab.draws("games")
+        lab.devices.add("keyboard")
+        lab.supply("goal", ("step", "left", "forced", "machine", "payoff"))
+        self._machine_of = ValueLookup(lab.core, {String(key): n for n, key in enumerate(task.options)})
+        self._means, self._forced = lab.field(0.0, 2), lab.field(0, _LONGEST_GAME)
+        self._game, self._length, self._turn, self._onset = (lab.field(0) for _ in range(4))
+        columns = {"rt": math.nan, "game": 0, "turn": 0, "horizon": 0, "forced": False}
+        payoffs = dict.fromkeys(("reward", "mean_1", "mean_2"), math.nan)
+        self._records = lab.record(task.games * _LONGEST_GAME, {"choice": task.options, **columns, **payoffs})
+
+    def start(self, rows: Rows) -> None:
+        self._means[rows], self._length[rows], self._forced[rows] = self._task.new_game(rows, self._draws)
+        self._game[rows], self._turn[rows] = self._game[rows] + 1, 0
+        self._ask(rows)
+
+    def _ask(self, rows: Rows) -> None:
+        lab, turn, length = self.lab, self._turn[rows], self._length[rows]
+        forced, (first, second) = self._forced.at(rows, turn % _LONGEST_GAME), self._means[rows].unbind(dim=1)
+        self._records.write(rows, game=self._game[rows], turn=turn + 1, horizon=length, forced=forced > 0)
+        self._records.write(rows, mean_1=first, mean_2=second)
+        slots = {"left": integer_codes(length - turn), "forced": integer_codes(forced).where(forced > 0, NIL)}
+        lab.set_buffer(rows, "goal", {"step": lab.encode("choose"), **slots})
+        self._onset[rows] = lab.now[rows]
+        lab.timer.start(rows, _TIME_LIMIT_MS)
+
+    def on_key(self, rows: Rows, keys: Codes) -> None:
+        machine, forced = self._machine_of(keys), self._forced.at(rows, self._turn[rows] % _LONGEST_GAME)
+        allowed = (machine >= 0) & ((forced == 0) | (forced == machine + 1))
+        if playing := rows.where(allowed & (self._records.read(rows, "choice") < 0)):
+            lab, machine = self.lab, playing.pick(machine).clamp(min=0)
+            payoff = self._means.at(playing, machine) + self._task.spread * _normal(self._draws, playing)
+            payoff = payoff.round().clamp(*self._task.bounds)
+            self._records.write(
+                playing, choice=machine, reward=payoff, rt=lab.seconds_since(playing, self._onset)
+            )
+            slots = {"machine": integer_codes(machine + 1), "payoff": integer_codes(payoff)}
+            lab.set_buffer(playing, "goal", {"step": lab.encode("learn"), **slots})
+
+    def on_idle(self, rows: Rows) -> None:
+        turn = self._turn[rows] + 1
+        self._turn[rows], over = turn, turn == self._length[rows]
+        if not (going_on := self.lab.next_trial(rows, last=over & (self._game[rows] == self._task.games))):
+            return
+        if new := going_on.where(going_on.pick(over)):
+            self.lab.reset(new)
+            self.start(new)
+        if same := going_on.where(~going_on.pick(over)):
+            self._ask(same)
+
+    on_timer = on_stop = on_idle
