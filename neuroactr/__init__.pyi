@@ -2,6 +2,7 @@
 
 from . import equations as equations
 from .engine.agents import Agents as Agents
+from .engine.explain import why_not as why_not
 from .engine.run import Run as Run
 from .engine.running import run_model as run_model
 from .engine.task import Experiment as Experiment
@@ -26,5 +27,6 @@ from .tasks.building_sticks import random_problems as random_problems
 from .tasks.catalogue import load_task as load_task
 from .tasks.session import Session as Session
 from .tasks.simulation import Simulation as Simulation
+from .tasks.simulation import replay as replay
 from .tasks.simulation import simulate as simulate
 from .tasks.table import TableTask as TableTask

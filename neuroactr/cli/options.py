@@ -22,6 +22,13 @@ def add_agent_options(parser: Parser) -> None:
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="An ACT-R parameter. It repeats.")
     add("--seed", type=int | None, help="By default the model's :seed, or 0.")
     add("--noise", type=Literal["logistic", "softmax"], default="logistic", help="The kind of noise.")
+    add(
+        "--why-not",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="After a trace, explain a production or chunk.",
+    )
     add("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
 
 

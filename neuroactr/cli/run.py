@@ -18,9 +18,15 @@ def main(arguments: list[str]) -> None:
 
     with plain_messages(given.functions):
         model, options = read_model(given.model, given), agent_options(given)
-        from neuroactr.engine.running import run_model  # a faulty file is refused before torch loads
+        # A faulty file has been refused by now, before torch loads.
+        from neuroactr.engine.explain import why_not
+        from neuroactr.engine.running import run_model
 
         outcome = run_model(
             model, given.seconds, agents=given.agents, agent=given.agent, progress=True, **options
         )
-    print(to_json(outcome.data) if given.json else outcome)
+        reasons = {name: why_not(outcome.run, name) for name in given.why_not}
+    if given.json:
+        print(to_json({**outcome.data, **({"why_not": reasons} if reasons else {})}))
+    else:
+        print(outcome, *reasons.values(), sep="\n")

@@ -1,8 +1,14 @@
 """`neuroactr simulate`: has many agents do a task."""
 
+from typing import Any
+
+from jsonargparse import Namespace
+
 from neuroactr.cli.options import add_agent_options, agent_options, plain_messages, read_model
 from neuroactr.cli.parsing import command_parser
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
+from neuroactr.language.model import Model
 
 
 def main(arguments: list[str]) -> None:
@@ -17,20 +23,45 @@ def main(arguments: list[str]) -> None:
         help="A .lisp file in place of the task's own model. It repeats for several.",
     )
     add("--agents", type=int, default=1000, help="How many agents do the task.")
+    add("--details", action="store_true", help="Also write every utility, activation and probability.")
+    add(
+        "--agent",
+        type=int | None,
+        help="Print the trace of this one agent, counted from 0, and write nothing.",
+    )
+    add("--seconds", type=float | None, help="With --agent, stop its trace after this much model time.")
     add_agent_options(parser)
     add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
     add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
     given = parser.parse_args(arguments)
 
     with plain_messages(given.task, given.functions):
+        if given.agent is None and (given.why_not or given.seconds is not None):
+            raise NeuroactrError("--why-not and --seconds are for the trace of one agent. Add --agent.")
+        if given.functions and not given.model:
+            raise NeuroactrError("--functions is for a model given with --model.")
         model, options = given.model and read_model(given.model, given), agent_options(given)
-        from neuroactr.report.simulation import save_simulation
-        from neuroactr.tasks import load_task, simulate
+        (_simulate if given.agent is None else _replay)(given, model, options)
 
-        task = load_task(given.task)
-        output = output_folder(given.out, name=task.name, overwrite=given.overwrite)
-        with output as folder:
-            result = simulate(task, model, agents=given.agents, progress=True, **options)
-            save_simulation(result, folder)
+
+def _simulate(given: Namespace, model: Model | None, options: dict[str, Any]) -> None:
+    from neuroactr.report.simulation import save_simulation
+    from neuroactr.tasks import load_task, simulate
+
+    task = load_task(given.task)
+    output = output_folder(given.out, name=task.name, overwrite=given.overwrite)
+    with output as folder:
+        result = simulate(task, model, agents=given.agents, details=given.details, progress=True, **options)
+        save_simulation(result, folder)
+    if not given.details:
+        (output.path / "details.parquet").unlink(missing_ok=True)  # of the run that was overwritten
     print(f"{result.agents:,} agents fired {result.firings:,} productions in {result.seconds:.1f} s.")
     print(f"The results are in {output.path}.")
+
+
+def _replay(given: Namespace, model: Model | None, options: dict[str, Any]) -> None:
+    from neuroactr.engine.explain import why_not
+    from neuroactr.tasks import replay
+
+    run = replay(given.task, model, agent=given.agent, seconds=given.seconds, **options)
+    print(run.trace, *(why_not(run, name) for name in given.why_not), sep="\n")

@@ -107,13 +107,24 @@ class Agents(nn.Module):
             }
             yield block
 
-    def start(self, task: Task | None = None, *, traced: bool = False, driver: Driver = "indexed") -> Run:
-        """Return a new run at time 0. A `traced` run logs every event, and needs a single agent."""
+    def start(
+        self,
+        task: Task | None = None,
+        *,
+        traced: bool = False,
+        details: bool = False,
+        driver: Driver = "indexed",
+    ) -> Run:
+        """Return a new run at time 0.
+
+        With `details` it logs each competition among productions or chunks. A `traced` run logs every
+        event as well, and needs a single agent.
+        """
         if traced and self.count > 1:
             raise NeuroactrError("a trace is of one agent. Give `count=1`, and its number as `first`.")
         device = self._here.device
         core = Core(self.model, self.settings, self.noise, device)
-        engine = Engine(core, task, traced=traced, count_each=task is None)
+        engine = Engine(core, task, "trace" if traced else "details" if details else None)
         run = Run(engine, core.schema.new_state(self.count, device), driver)
         everyone = run.everyone
         core.key[everyone] = agent_keys(self.seed, self.first, self.count, device)

@@ -14,7 +14,7 @@ from neuroactr.engine.modules.registry import MODULES
 from neuroactr.engine.modules.schedule import Schedule
 from neuroactr.engine.modules.vision import Vision
 from neuroactr.engine.noise import derive
-from neuroactr.engine.parts import Parts
+from neuroactr.engine.parts import Parts, Watching
 from neuroactr.engine.plan import buffers_used
 from neuroactr.engine.procedural.module import Procedural
 from neuroactr.engine.rows import Rows
@@ -26,7 +26,7 @@ from neuroactr.io.errors import ModelError
 class Engine:
     """Tables and code only. What changes in a run is in a `State`, so one engine can serve many."""
 
-    def __init__(self, core: Core, task: Task | None, *, traced: bool, count_each: bool) -> None:
+    def __init__(self, core: Core, task: Task | None, watching: Watching) -> None:
         self.core, self.lab = core, Lab(core)
         self.lab.engine = self
         display = self.lab.display
@@ -39,12 +39,12 @@ class Engine:
             raise ModelError(f"the engine has no module for the buffer {', '.join(sorted(missing))}.")
         if core.model.scheduled:
             kinds.insert(0, Schedule)
-        self.parts = Parts(core, self.lab, self.experiment, self._supplies(kinds, used), traced)
+        self.parts = Parts(core, self.lab, self.experiment, self._supplies(kinds, used), watching)
         self.modules = [kind(self.parts) for kind in kinds]
         self.motor = next((module for module in self.modules if isinstance(module, Motor)), None)
         self.vision = next((module for module in self.modules if isinstance(module, Vision)), None)
         by_buffer = {buffer: module for module in self.modules for buffer in module.buffers}
-        self.procedural = Procedural(self.parts, by_buffer, count_each)
+        self.procedural = Procedural(self.parts, by_buffer, count_each=task is None)
         self.wake = core.clock.timer()  # an event that only brings about conflict resolution
         self.deadline = core.lasting_field(NEVER - 1)
         self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle

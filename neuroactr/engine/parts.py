@@ -1,9 +1,11 @@
 """The pieces of an engine that modules and productions work with."""
 
 from collections.abc import Iterable, Mapping
+from typing import Literal
 
 from neuroactr.engine.buffers import EMPTY, Buffer
 from neuroactr.engine.core import Core
+from neuroactr.engine.details import Details
 from neuroactr.engine.display import Display
 from neuroactr.engine.layout import Layout
 from neuroactr.engine.lisp.interpreter import Lisp
@@ -16,6 +18,9 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.task import Experiment, Lab
 from neuroactr.engine.trace import Trace
 
+# What a run logs: nothing, each competition, or that and every event of its one agent.
+Watching = Literal["details", "trace"] | None
+
 
 class Parts:
     """Buffers, memory, the Lisp subset and the outside world, laid out for one model and task."""
@@ -26,8 +31,9 @@ class Parts:
         lab: Lab,
         experiment: Experiment,
         supplied: Mapping[str, Iterable[str]],
-        traced: bool,
+        watching: Watching,
     ) -> None:
+        traced = watching == "trace"
         self.core, self.lab, self.experiment = core, lab, experiment
         self.display: Display = lab.display
         self.plan = Plan(core, supplied, keep_memory=traced)
@@ -37,6 +43,7 @@ class Parts:
         }
         self.memory = Memory(core, self.plan, self.registers, self.buffers, count_uses=traced)
         self.trace = Trace(core, self.memory, self.buffers) if traced else None
+        self.details = Details(core, self.memory, lab.records) if watching else None
         self.lisp = Lisp(core, self.buffers, self.memory, self.trace)
         self.similarities = Similarities(core, self.lisp)
         self.activation = Activation(core, self.memory, self.buffers, self.similarities, self.lisp)

@@ -122,6 +122,14 @@ class Run:
         """The task's columns, each a tensor of agents by trials."""
         return self.engine.lab.records.tensors(self.state) if self.engine.lab.records else {}
 
+    @property
+    def trace(self) -> str:
+        """The events so far of a traced run, a line each."""
+        trace = self.engine.parts.trace
+        if trace is None:
+            raise NeuroactrError("this run keeps no trace. Start it with `traced=True`.")
+        return "\n".join(map(str, trace.log.events))
+
     def select(self, agents: Int[Tensor, " agent"]) -> "Run":
         """Return a copy with these agents. Each goes on exactly as it would have here."""
         return Run(self.engine, self.state.select(agents.to(self.engine.core.device)), self.driver)

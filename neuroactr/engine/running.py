@@ -16,6 +16,7 @@ from neuroactr.engine.run import Run
 from neuroactr.engine.task import RUNNING
 from neuroactr.engine.trace import Event
 from neuroactr.equations import Noise
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.progress import progress_bar
 from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.model import Model
@@ -33,6 +34,7 @@ class Outcome:
 
     data: dict[str, Any]
     text: str
+    run: Run
 
     def __str__(self) -> str:
         return self.text
@@ -51,6 +53,12 @@ def run_model(
     progress: bool = False,
 ) -> Outcome:
     """Run `agents` agents for at most `seconds` or, if `agent` is given, trace just that one."""
+    if agent is not None and 1 < agents <= agent:
+        raise NeuroactrError(
+            f"{agents:,} agents are numbered from 0 to {agents - 1:,}, so there is no agent {agent:,}."
+        )
+    if agents < 1:
+        raise NeuroactrError(f"there must be at least 1 agent, not {agents}.")
     traced = agents == 1 or agent is not None
     batch = Agents(
         model, 1 if traced else agents, parameters=parameters, seed=seed, first=agent or 0, noise=noise
@@ -65,7 +73,7 @@ def run_model(
         "kind": "deterministic" if traced else "stochastic",
         "run_seconds": seconds,
     }
-    return Outcome({**heading, "runs": batch.count, **outcome.data}, outcome.text)
+    return Outcome({**heading, "runs": batch.count, **outcome.data}, outcome.text, run)
 
 
 def describe_agent(run: Run) -> Outcome:
@@ -87,9 +95,8 @@ def describe_agent(run: Run) -> Outcome:
         if utilities is None
         else dict(zip(run.productions, utilities[0].tolist(), strict=True)),
     }
-    return Outcome(
-        data, "\n".join(map(str, [*log.events, Event(run.time.item(), "------", _ENDINGS[reason])]))
-    )
+    ending = Event(run.time.item(), "------", _ENDINGS[reason])
+    return Outcome(data, f"{run.trace}\n{ending}".lstrip("\n"), run)
 
 
 def describe_batch(run: Run) -> Outcome:
@@ -117,7 +124,7 @@ def describe_batch(run: Run) -> Outcome:
             f"{name:<{width}} " + "".join(f" {each['mean']:10.3f} {each['sd']:9.3f}" for each in columns)
         )
     return Outcome(
-        {"firing_stats": firings, "end_time_stats": ending, "utility_stats": utilities}, "\n".join(lines)
+        {"firing_stats": firings, "end_time_stats": ending, "utility_stats": utilities}, "\n".join(lines), run
     )
 
 

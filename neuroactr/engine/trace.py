@@ -13,6 +13,7 @@ from neuroactr.engine.core import Core
 from neuroactr.engine.layout import Layout
 from neuroactr.engine.memory.store import OUTSIDE, Memory
 from neuroactr.engine.plan import FEATURE_SLOT
+from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import FIRST_SOUND, NIL, Codes, index_of, made_at_run_time
 from neuroactr.language.implied import clears
@@ -55,6 +56,7 @@ class Trace:
     def __init__(self, core: Core, memory: Memory, buffers: Mapping[str, Buffer]) -> None:
         self._core, self._memory, self._buffers = core, memory, buffers
         self.log = Log()
+        self.latest_request: tuple[float, Request] | None = None
 
     def _now(self, rows: Rows) -> Iterator[float]:
         """Yield the agent's time, if it is among `rows`."""
@@ -87,6 +89,11 @@ class Trace:
         for _ in self._now(rows):
             for buffer in clears(productions[int(numbers)], self._core.setting("do-not-harvest")):
                 self.note(rows, "procedural", f"CLEAR-BUFFER {buffer.upper()}")
+
+    def requested(self, rows: Rows, request: Request) -> None:
+        for time in self._now(rows):
+            self.latest_request = (time, request)
+            self.note(rows, "retrieval", "start-retrieval")
 
     def retrieved(self, rows: Rows, names: Codes, activation: Float[Tensor, " row"] | None) -> None:
         for time in self._now(rows):

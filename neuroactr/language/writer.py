@@ -143,6 +143,11 @@ def _lines(slots: Sequence[Slot], lists: Sequence[str]) -> Iterator[str]:
         yield from [f"{name} {_list(slot.value for slot in lines)}"] if name in lists else map(_slot, lines)
 
 
+def write_clause(model: Model, part: Condition | Action) -> str:
+    """Return one condition or action on a single line."""
+    return " ".join(line.strip() for line in _clause(model, part))
+
+
 def _clause(model: Model, part: Condition | Action) -> list[str]:
     if isinstance(part, BufferTest | Query | BufferAction):
         kind = part.kind if isinstance(part, BufferAction) else "?" if isinstance(part, Query) else "="

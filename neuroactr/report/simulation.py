@@ -15,10 +15,13 @@ _HEADINGS = {"rt": "Mean time", "correct": "Correct answers"}
 
 
 def save_simulation(result: Simulation, folder: str | Path) -> None:
-    """Write `trials.parquet`, `report.html` and `summary.json` in a folder."""
+    """Write `trials.parquet`, any `details.parquet`, `report.html` and `summary.json` in a folder."""
     folder = Path(folder)
-    with atomic_path(folder / "trials.parquet") as path:
-        result.trials.to_parquet(path, index=False)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in (("trials", result.trials), ("details", result.details)):
+        if table is not None:
+            with atomic_path(folder / f"{name}.parquet") as path:
+                table.to_parquet(path, index=False)
     _write_report(result, folder / "report.html")
     write_summary(folder, result.summary)
 

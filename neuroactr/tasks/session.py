@@ -144,7 +144,8 @@ class _Live(Experiment):
             self.response[heard] = heard.pick(keys)
             self.on_timer(heard)
 
-    on_speech = on_key
+    def on_speech(self, rows: Rows, words: Codes) -> None:
+        self.on_key(rows, words)
 
     def on_timer(self, rows: Rows) -> None:
         self.lab.status[rows] = STOPPED

@@ -31,6 +31,7 @@ class Simulation:
     seconds: float  # of wall time
     task: Task
     settings: dict[str, Any]  # the model's name, the parameters given, the seed, the noise and the device
+    details: pd.DataFrame | None = None  # a row for each competitor of each conflict, retrieval and blend
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -49,24 +50,54 @@ def simulate(
     first_agent: int = 0,
     noise: Noise = "logistic",
     device: str = "auto",
+    details: bool = False,
     progress: bool = False,
 ) -> Simulation:
     """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept."""
-    task = load_task(task) if isinstance(task, str | Path) else task
-    if (model := model or task.model) is None:
-        raise NeuroactrError(f"the task {task.name} has no model of its own. Give one, as with --model.")
+    task, model = _resolved(task, model)
     everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
     chosen = choose_device(device, agents)
-    tables, firings, began = [], 0, time.perf_counter()
+    tables, logs, firings, began = [], [], 0, time.perf_counter()
     with torch.inference_mode(), progress_bar(progress, agents, "agents") as show:
         for block in everyone.split(block_size(chosen)):
-            run = block.to(chosen).start(task).advance(watch=_watcher(show, block.first - first_agent))
+            run = block.to(chosen).start(task, details=details)
+            run.advance(watch=_watcher(show, block.first - first_agent))
             tables.append(trial_table(run))
+            logs += [pd.DataFrame(log.columns())] if (log := run.engine.parts.details) else []
             firings += int(run.firings.sum())
     trials = task.finish(pd.concat(tables, ignore_index=True))
     settings = {"model": everyone.model.name, "parameters": everyone.settings, "seed": everyone.seed}
     settings |= {"noise": noise, "device": str(chosen)}
-    return Simulation(trials, agents, firings, time.perf_counter() - began, task, settings)
+    logged = pd.concat(logs, ignore_index=True) if details else None
+    return Simulation(trials, agents, firings, time.perf_counter() - began, task, settings, logged)
+
+
+def replay(
+    task: Task | str | Path,
+    model: Model | str | Path | None = None,
+    *,
+    agent: int = 0,
+    seconds: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    noise: Noise = "logistic",
+    device: str = "auto",
+) -> Run:
+    """Run one agent of a simulation again with a full trace, to the end or for its first `seconds`.
+
+    Give the simulation's own settings, and that agent's value of any parameter that differed between agents.
+    """
+    task, model = _resolved(task, model)
+    alone = Agents(model, parameters=parameters, seed=seed, first=agent, noise=noise)
+    with torch.no_grad():
+        return alone.to(choose_device(device, 1)).start(task, traced=True).advance(seconds)
+
+
+def _resolved(task: Task | str | Path, model: Model | str | Path | None) -> tuple[Task, Model | str | Path]:
+    task = load_task(task) if isinstance(task, str | Path) else task
+    if (model := model or task.model) is None:
+        raise NeuroactrError(f"the task {task.name} has no model of its own. Give one, as with --model.")
+    return task, model
 
 
 def _watcher(show: Callable[[Callable[[], float]], None], earlier: int) -> Callable[[Run], None]:

@@ -181,7 +181,8 @@ class TableSession(Experiment):
         if ended := first.where(~self._fixed.index_select(0, row)):
             self.on_timer(ended)
 
-    on_speech = on_key
+    def on_speech(self, rows: Rows, words: Codes) -> None:
+        self.on_key(rows, words)
 
     def on_timer(self, rows: Rows) -> None:
         phase, row = self._phase[rows], self.records.read(rows, "row")

@@ -43,12 +43,14 @@ class Blending(Module):
 
     def _blend(self, found: Candidates, request: Request) -> None:
         core, rows = self.core, found.rows
-        activations = self.parts.activation(found, request)
+        activations = steady = self.parts.activation(found, request)
         if core.has("ans"):
             items = found.get(self.parts.activation.standing.identity)
             draws = uniforms(derive(self._noise.keys(rows)[:, None], items))
             activations = equations.add_noise(activations, draws, core.number("ans", rows))
         weights = equations.blending_weights(activations, self._temperature(rows))
+        if details := self.parts.details:
+            details.chunks(found, "blending", steady, weights, rows.full(-1))
         self._pending[rows] = self._chunk(found, request, weights)
 
         activation, threshold = equations.blended_activation(activations), core.number("rt", rows)

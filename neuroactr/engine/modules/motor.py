@@ -187,7 +187,7 @@ class Motor(Module):
     def _fitts(self, rows: Rows, coefficient: str, widths: Float[Tensor, " row"]) -> Float[Tensor, " row"]:
         """Return the time to cover a distance of so many target `widths`."""
         time = self.core.number(coefficient, rows) * (widths + 0.5).log2()
-        return time.clamp(min=self.core.number("min-fitts-time", rows))  # type: ignore[call-overload]
+        return time.clamp(min=self.core.number("min-fitts-time", rows))
 
     def _move(self, rows: Rows, movement: _Movement, effect: PerAgent, finish: PerAgent) -> None:
         """Prepare and queue a movement. `effect` and `finish` are in seconds after its initiation."""

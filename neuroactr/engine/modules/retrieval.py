@@ -58,7 +58,8 @@ class Retrieval(Module):
         self._finsts = Finsts(parts) if wanted else None
 
     def request(self, buffer: str, rows: Rows, request: Request) -> None:
-        self.note(rows, "start-retrieval")
+        if self.trace:
+            self.trace.requested(rows, request)
         self._failed[rows] = False
         partial = self.core.has("esc") and self.core.has("mp")
         for found, part in find_candidates(self.parts.memory, rows, request, partial):
@@ -87,6 +88,9 @@ class Retrieval(Module):
         winner, activation, success = self._contest.decide(
             rows, activations, found.get(standing.identity), scale, threshold, precedence
         )
+        if details := self.parts.details:
+            chances = details.chances(activations, scale, threshold)
+            details.chunks(found, "retrieval", activations, chances, winner.where(success, -1))
         self._chunk[rows] = (
             found.get(self.parts.memory.name).gather(1, winner[:, None])[:, 0].where(success, NIL)
         )

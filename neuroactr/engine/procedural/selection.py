@@ -34,6 +34,11 @@ class UtilitySelection:
             winner, _, passed = self._contest.decide(
                 contested, utilities, identities, scale, self._threshold(contested)
             )
+            if details := self._parts.details:
+                chances = details.chances(utilities, scale, self._threshold(contested))
+                details.productions(
+                    contested, rules.names.take(productions), utilities, chances, winner.where(passed, -1)
+                )
             position, found = contested.place(position, winner), contested.place(found, passed)
         if rules.has_options:
             self._report_decision(rows, rules, conflict, position, found)
