@@ -18,8 +18,8 @@ from neuroactr.equations.parameters import PerAgent, across
 
 Noise = Literal["logistic", "softmax"]
 
-# The logistic's mass beyond 16 scales is 1e-7, and 48 nodes integrate the rest more finely than that.
-_REACH, _NODES = 16.0, 48
+# The logistic's mass beyond 16 scales is 1e-7, and 64 nodes integrate the rest more finely than that.
+_REACH, _NODES = 16.0, 64
 
 
 def add_noise(
