@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 
 import torch
-from jaxtyping import Bool, Int
-from torch import Tensor
 
 from neuroactr.engine.clock import NEVER
 from neuroactr.engine.core import Core
@@ -14,6 +12,7 @@ from neuroactr.engine.modules.registry import MODULES
 from neuroactr.engine.modules.schedule import Schedule
 from neuroactr.engine.modules.vision import Vision
 from neuroactr.engine.noise import derive
+from neuroactr.engine.pacing import Pacer
 from neuroactr.engine.parts import Parts, Watching
 from neuroactr.engine.plan import buffers_used
 from neuroactr.engine.procedural.module import Procedural
@@ -105,9 +104,9 @@ class Engine:
             module.reserve(state, steps)
         self.procedural.reserve(state, steps)
 
-    def step(self, everyone: Rows) -> None:
+    def step(self, everyone: Rows, pacer: Pacer | None = None) -> None:
         """Move each agent to its own next event, and run that instant in ACT-R's order of priority."""
-        self._advance(everyone)
+        self._advance(everyone, pacer)
         self.wake.ring(everyone)
         if ringing := self.lab.timer.ring(everyone):
             self.experiment.on_timer(ringing)
@@ -123,22 +122,29 @@ class Engine:
             module.at_last(everyone)
         self._resolve(everyone)
 
-    def moving(self, state: State, upcoming: Int[Tensor, " agent"] | None = None) -> Bool[Tensor, " agent"]:
-        """Tell which agents have an event to move on to."""
-        upcoming = self.core.clock.earliest(state) if upcoming is None else upcoming
-        return (upcoming <= self.deadline.of(state)) & (self.lab.status.of(state) == RUNNING)
-
-    def _advance(self, everyone: Rows) -> None:
-        clock, state = self.core.clock, everyone.state
-        if self._hears_idle:
-            idle = (clock.earliest(state, clock.model_timers) == NEVER) & (
-                self.lab.status.of(state) == RUNNING
-            )
-            if waiting := everyone.where(idle):
-                self.experiment.on_idle(waiting)
-        upcoming = clock.earliest(state)
-        instant = clock.instant.of(state).copy_(upcoming.where(self.moving(state, upcoming), -1))
+    def _advance(self, everyone: Rows, pacer: Pacer | None) -> None:
+        """Set each agent's instant: the time of its next event, or -1 if it sits this step out."""
+        clock, state, status = self.core.clock, everyone.state, self.lab.status
+        own, running = clock.earliest(state, clock.model_timers), status.of(state) == RUNNING
+        held = False
+        if pacer:
+            busy = running & (own < self.lab.timer.due.of(state)) & (own <= self.deadline.of(state))
+            if held := pacer.holds(running & ~busy, busy):
+                upcoming, moving = own, busy
+        if not held:
+            if self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
+                self.experiment.on_idle(idle)
+                own = clock.earliest(state, clock.model_timers)
+            upcoming = torch.minimum(own, self.lab.timer.due.of(state))
+            moving = (upcoming <= self.deadline.of(state)) & (status.of(state) == RUNNING)
+        instant = clock.instant.of(state).copy_(upcoming.where(moving, -1))
         torch.maximum(clock.now.of(state), instant, out=clock.now.of(state))
+
+    def unfinished(self, state: State) -> bool:
+        """Tell whether another step could do anything."""
+        due = self.core.clock.earliest(state) <= self.deadline.of(state)
+        due &= self.lab.status.of(state) == RUNNING
+        return bool((due | (self.core.clock.instant.of(state) >= 0)).any())
 
     def _resolve(self, everyone: Rows) -> None:
         """Run conflict resolution for the agents whose instant is over and who have selected nothing."""

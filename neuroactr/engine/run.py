@@ -10,6 +10,7 @@ from torch import Tensor
 from neuroactr.engine.clock import NEVER
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.noise import derive
+from neuroactr.engine.pacing import Pacer
 from neuroactr.engine.procedural.utility import LearnedUtilities
 from neuroactr.engine.rows import Indexed, Masked, Rows
 from neuroactr.engine.state import State
@@ -58,17 +59,19 @@ class Run:
 
     def _loop(self, everyone: Rows, watch: Callable[["Run"], None] | None) -> None:
         engine, state, clock = self.engine, self.state, self.engine.core.clock
+        # A masked step costs the same whatever the agents do, so there waiting would only add steps.
+        pacer = Pacer() if self.driver == "indexed" and engine.lab.records else None
         while True:
             lived = clock.now[everyone] + clock.earlier[everyone]
             for _ in range(STANDSTILL // _STEPS):
                 engine.reserve(state, _STEPS)
                 with torch.autocast(engine.core.device.type, enabled=False):
                     for _ in range(_STEPS):
-                        engine.step(everyone)
+                        engine.step(everyone, pacer)
                 engine.core.raise_faults(state)
                 if watch:
                     watch(self)
-                if not (clock.instant.of(state) >= 0).any() and not engine.moving(state).any():
+                if not engine.unfinished(state):
                     return
             instant = clock.instant.of(state)
             if len(stuck := ((instant >= 0) & (instant + clock.earlier.of(state) == lived)).nonzero()):
