@@ -3,6 +3,7 @@
 from . import equations as equations
 from .engine.agents import Agents as Agents
 from .engine.explain import why_not as why_not
+from .engine.rows import Rows as Rows
 from .engine.run import Run as Run
 from .engine.running import run_model as run_model
 from .engine.task import Experiment as Experiment
@@ -22,11 +23,18 @@ from .language.writer import write_model as write_model
 from .llm.prediction import TrainedHead as TrainedHead
 from .llm.prediction import load_head as load_head
 from .report.simulation import save_simulation as save_simulation
+from .tasks.bandits import Bandit as Bandit
+from .tasks.bandits import Horizon as Horizon
 from .tasks.building_sticks import BuildingSticks as BuildingSticks
 from .tasks.building_sticks import random_problems as random_problems
 from .tasks.catalogue import load_task as load_task
+from .tasks.fan import Fan as Fan
+from .tasks.lexical_decision import LexicalDecision as LexicalDecision
+from .tasks.paired_associates import PairedAssociates as PairedAssociates
+from .tasks.probability_learning import ProbabilityLearning as ProbabilityLearning
 from .tasks.session import Session as Session
 from .tasks.simulation import Simulation as Simulation
 from .tasks.simulation import replay as replay
 from .tasks.simulation import simulate as simulate
+from .tasks.simulation import trial_table as trial_table
 from .tasks.table import TableTask as TableTask

@@ -2,21 +2,20 @@
 
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Any, Literal
 
 from jsonargparse import Namespace
 
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.scripts import blamed_on, script_functions
-from neuroactr.language.model import Model
-from neuroactr.language.reader import load_model
+from neuroactr.io.scripts import blamed_on, run_script, script_functions
+from neuroactr.language.parameters import check_setting
 
 
 def add_agent_options(parser: Parser) -> None:
-    """Add the options that `agent_options` and `read_model` use."""
+    """Add the options that `agent_options` and `given_functions` use."""
     add = parser.add_argument
     add("--functions", type=str | None, help="A Python file with the functions that the model calls.")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="An ACT-R parameter. It repeats.")
@@ -37,22 +36,26 @@ def agent_options(given: Namespace) -> dict[str, Any]:
     for assignment in given.set:
         if not assignment.partition("=")[2].strip():
             raise NeuroactrError(f"--set needs NAME=VALUE, such as egs=0.5, not '{assignment}'.")
-    parameters = dict(assignment.split("=", 1) for assignment in given.set)
+    pairs = (assignment.split("=", 1) for assignment in given.set)
+    parameters = {name: check_setting(name, value) for name, value in pairs}
     return {"parameters": parameters, "seed": given.seed, "noise": given.noise, "device": given.device}
 
 
-def read_model(files: str | Sequence[str], given: Namespace) -> Model:
-    """Read a model, with the Python functions that `--functions` gives it."""
-    return load_model(files, functions=script_functions(given.functions) if given.functions else None)
+def given_functions(given: Namespace) -> dict[str, Callable[..., Any]]:
+    """Return the Python functions that `--functions` gives the model."""
+    return script_functions(run_script(given.functions)) if given.functions else {}
 
 
 @contextmanager
 def plain_messages(*scripts: str | None) -> Iterator[None]:
-    """Print each warning as one line, and turn a fault in one of the user's Python files into a message."""
+    """Print each warning as one line, and turn a fault in one of the user's Python files into a message.
+
+    What those files print goes to standard error, so that standard output holds only the result.
+    """
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
         print(f"neuroactr: warning: {message}", file=sys.stderr)
 
-    with warnings.catch_warnings(), blamed_on(*scripts):
+    with warnings.catch_warnings(), blamed_on(*scripts), redirect_stdout(sys.stderr):
         warnings.showwarning = show
         yield

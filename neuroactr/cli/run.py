@@ -1,8 +1,10 @@
 """`neuroactr run`: runs a model file."""
 
-from neuroactr.cli.options import add_agent_options, agent_options, plain_messages, read_model
+from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
 from neuroactr.cli.parsing import command_parser
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import to_json
+from neuroactr.language.reader import load_model
 
 
 def main(arguments: list[str]) -> None:
@@ -17,7 +19,9 @@ def main(arguments: list[str]) -> None:
     given = parser.parse_args(arguments)
 
     with plain_messages(given.functions):
-        model, options = read_model(given.model, given), agent_options(given)
+        if given.why_not and given.agents > 1 and given.agent is None:
+            raise NeuroactrError("--why-not is for the trace of one agent. Add --agent.")
+        model, options = load_model(given.model, functions=given_functions(given)), agent_options(given)
         # A faulty file has been refused by now, before torch loads.
         from neuroactr.engine.explain import why_not
         from neuroactr.engine.running import run_model

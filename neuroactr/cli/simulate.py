@@ -1,14 +1,16 @@
 """`neuroactr simulate`: has many agents do a task."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jsonargparse import Namespace
 
-from neuroactr.cli.options import add_agent_options, agent_options, plain_messages, read_model
+from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
 from neuroactr.cli.parsing import command_parser
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
-from neuroactr.language.model import Model
+
+if TYPE_CHECKING:
+    from neuroactr.engine.task import Task
 
 
 def main(arguments: list[str]) -> None:
@@ -38,30 +40,45 @@ def main(arguments: list[str]) -> None:
     with plain_messages(given.task, given.functions):
         if given.agent is None and (given.why_not or given.seconds is not None):
             raise NeuroactrError("--why-not and --seconds are for the trace of one agent. Add --agent.")
-        if given.functions and not given.model:
-            raise NeuroactrError("--functions is for a model given with --model.")
-        model, options = given.model and read_model(given.model, given), agent_options(given)
-        (_simulate if given.agent is None else _replay)(given, model, options)
+        if given.agent is not None and (given.out or given.details):
+            raise NeuroactrError("--agent prints a trace and writes nothing. Leave out --out and --details.")
+        options = agent_options(given)
+        from neuroactr.tasks import load_task
+
+        task = load_task(given.task)
+        task.functions = {**task.functions, **given_functions(given)}
+        text = (_simulate if given.agent is None else _replay)(task, given, options)
+    print(text)
 
 
-def _simulate(given: Namespace, model: Model | None, options: dict[str, Any]) -> None:
+def _simulate(task: "Task", given: Namespace, options: dict[str, Any]) -> str:
     from neuroactr.report.simulation import save_simulation
-    from neuroactr.tasks import load_task, simulate
+    from neuroactr.tasks import simulate
 
-    task = load_task(given.task)
     output = output_folder(given.out, name=task.name, overwrite=given.overwrite)
     with output as folder:
-        result = simulate(task, model, agents=given.agents, details=given.details, progress=True, **options)
+        result = simulate(
+            task,
+            given.model,
+            agents=given.agents,
+            details=given.details,
+            progress=True,
+            strict=True,
+            **options,
+        )
         save_simulation(result, folder)
     if not given.details:
         (output.path / "details.parquet").unlink(missing_ok=True)  # of the run that was overwritten
-    print(f"{result.agents:,} agents fired {result.firings:,} productions in {result.seconds:.1f} s.")
-    print(f"The results are in {output.path}.")
+    who = "1 agent" if result.agents == 1 else f"{result.agents:,} agents"
+    return (
+        f"{who} fired {result.firings:,} productions in {result.seconds:.1f} s.\n"
+        f"The results are in {output.path}."
+    )
 
 
-def _replay(given: Namespace, model: Model | None, options: dict[str, Any]) -> None:
+def _replay(task: "Task", given: Namespace, options: dict[str, Any]) -> str:
     from neuroactr.engine.explain import why_not
     from neuroactr.tasks import replay
 
-    run = replay(given.task, model, agent=given.agent, seconds=given.seconds, **options)
-    print(run.trace, *(why_not(run, name) for name in given.why_not), sep="\n")
+    run = replay(task, given.model, agent=given.agent, seconds=given.seconds, **options)
+    return "\n".join([run.trace, *(why_not(run, name) for name in given.why_not)])

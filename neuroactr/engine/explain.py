@@ -60,9 +60,8 @@ def _single_lines(production: Production) -> Iterator[Condition]:
     """Yield the conditions one slot at a time, each after those that bind its variables."""
     tests = [part for part in production.conditions if isinstance(part, BufferTest)]
     yield from (BufferTest(test.buffer) for test in tests)
-    waiting: list[Condition] = [
-        replace(part, slots=(slot,)) for part in (*tests, *queries(production)) for slot in part.slots
-    ]  # type: ignore[type-var]
+    waiting: list[Condition] = [replace(test, slots=(slot,)) for test in tests for slot in test.slots]
+    waiting += [replace(query, slots=(slot,)) for query in queries(production) for slot in query.slots]
     waiting += [part for part in production.conditions if isinstance(part, Eval | Bind)]
     bound = {Variable(test.buffer) for test in tests}
     while waiting:

@@ -1,35 +1,59 @@
 """A task's results: one row for each agent and trial."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Scalar, State
+from neuroactr.engine.state import Field, Scalar, State
+from neuroactr.engine.values import NIL
+from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.language.printing import show
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Kind = type | Sequence[str]
+_BLANKS: dict[Any, Scalar] = {bool: False, int: 0, float: math.nan, str: NIL}
+
 
 class Records:
-    """Each column starts as its blank value. A column of labels holds their index, or -1 for none."""
+    """Each column is `bool`, `int`, `float`, `str` or a list of labels, and starts false, 0 or missing.
 
-    def __init__(self, core: Core, trials: int, columns: Mapping[str, Scalar | Sequence[str]]) -> None:
-        self.trials = trials
-        self.labels = {name: tuple(kind) for name, kind in columns.items() if isinstance(kind, Sequence)}
-        blanks = {name: -1 if isinstance(kind, Sequence) else kind for name, kind in columns.items()}
-        self._columns = {
-            name: core.lasting_field(blank, trials, dtype=torch.float64 if isinstance(blank, float) else None)
-            for name, blank in blanks.items()
-        }
-        self.joined: dict[str, pd.DataFrame] = {}
-        self.done = core.lasting_field(
-            0
-        )  # how many trials are over, which is also the index of the present one
+    A `str` column takes keys and words as the handlers get them. A column of labels holds their index.
+    """
+
+    def __init__(self, core: Core, trials: int, columns: Mapping[str, Kind]) -> None:
+        if not isinstance(trials, int) or trials < 1:
+            raise NeuroactrError(f"a task must record at least 1 trial, not {trials}.")
+        self._core, self.trials, self._kinds = core, trials, dict(columns)
+        self._columns = {name: self._declare(name, kind) for name, kind in columns.items()}
+        self._joined: dict[str, pd.DataFrame] = {}
+        # How many trials are over, which is also the index of the present one.
+        self.done = core.lasting_field(0)
+
+    def _declare(self, name: str, kind: Kind) -> Field:
+        if name in ("agent", "trial"):
+            raise NeuroactrError(f"every table of trials has the column '{name}' already. Use another name.")
+        if isinstance(kind, list | tuple):
+            return self._core.lasting_field(-1, self.trials)
+        if not isinstance(kind, type) or kind not in _BLANKS:
+            raise NeuroactrError(
+                f"the column '{name}' must be bool, int, float, str or a list of labels, not {kind!r}."
+            )
+        dtype = torch.float64 if kind is float else None
+        return self._core.lasting_field(_BLANKS[kind], self.trials, dtype=dtype)
+
+    def _field(self, column: str) -> Field:
+        if column not in self._columns:
+            raise NeuroactrError(f"the task records no column '{column}'. {suggest(column, self._columns)}")
+        return self._columns[column]
 
     def trial(self, rows: Rows) -> Int[Tensor, " row"]:
         """Return the index of the present trial, or of the last one once all are over."""
@@ -37,23 +61,61 @@ class Records:
 
     def read(self, rows: Rows, column: str) -> Tensor:
         """Return a column of the present trial."""
-        return self._columns[column].at(rows, self.trial(rows))
+        return self._field(column).at(rows, self.trial(rows))
 
-    def write(self, rows: Rows, **values: Tensor | Scalar) -> None:
+    def write(self, rows: Rows, /, **values: Tensor | Scalar) -> None:
         """Set columns of the present trial."""
         trial = self.trial(rows)
         for column, value in values.items():
-            field = self._columns[column]
+            field = self._field(column)
             field.put(rows, trial, value.to(field.dtype) if isinstance(value, Tensor) else value)
 
     def write_all(self, rows: Rows, column: str, values: Tensor) -> None:
         """Set a column of every trial."""
-        self._columns[column][rows] = values
+        self._field(column)[rows] = values
 
     def join(self, column: str, table: "pd.DataFrame") -> None:
         """Say that a column holds row numbers of `table`, whose columns the results are to have instead."""
-        self.joined[column] = table
+        self._joined[column] = table
 
     def tensors(self, state: State) -> dict[str, Tensor]:
         """Return each column as a tensor of agents by trials."""
         return {name: field.of(state) for name, field in self._columns.items()}
+
+    def bytes_per_agent(self) -> int:
+        """Estimate the size of one agent's rows in `table`."""
+        joined = sum(table.shape[1] for table in self._joined.values())
+        return self.trials * (2 + len(self._columns) + joined) * 12
+
+    def table(self, state: State) -> "pd.DataFrame":
+        """Return a row for each agent and each trial that it has ended."""
+        import pandas as pd
+
+        numbers = self._core.agent.of(state).cpu().numpy()
+        columns: dict[str, Any] = {
+            "agent": numbers.repeat(self.trials),
+            "trial": np.tile(np.arange(1, self.trials + 1), len(numbers)),
+        }
+        for name, tensor in self.tensors(state).items():
+            values = tensor.detach().flatten().cpu().numpy()
+            if name in self._joined:
+                columns |= {str(key): cells.array.take(values) for key, cells in self._joined[name].items()}
+            elif self._kinds[name] in (bool, int, float):
+                columns[name] = values
+            else:
+                which, distinct = pd.factorize(values)
+                labels = [self._label(name, value) for value in distinct.tolist()]
+                columns[name] = pd.array(labels, dtype="str").take(which)
+        done = self.done.of(state).cpu().numpy().repeat(self.trials)
+        return pd.DataFrame(columns)[columns["trial"] <= done].reset_index(drop=True)
+
+    def _label(self, column: str, value: int) -> str | None:
+        labels = self._kinds[column]
+        if isinstance(labels, type):
+            return None if value == NIL else show(self._core.symbols.decode(value)).lower()
+        if not -1 <= value < len(labels):
+            raise NeuroactrError(
+                f"the column '{column}' takes a position in its {len(labels)} labels, and got {value}. "
+                "To record keys or words as they come, declare it as `str`."
+            )
+        return None if value < 0 else labels[value]

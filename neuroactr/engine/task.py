@@ -1,23 +1,32 @@
 """How an experiment meets the agents."""
 
+import inspect
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Protocol
 
-from jaxtyping import Bool, Float
+import torch
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.core import Core
-from neuroactr.engine.display import Display
-from neuroactr.engine.records import Records
+from neuroactr.engine.display import Display, Item
+from neuroactr.engine.lookup import ValueLookup
+from neuroactr.engine.modules import keyboard
+from neuroactr.engine.noise import derive
+from neuroactr.engine.records import Kind, Records
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.sounds import Sounds
 from neuroactr.engine.state import Field
-from neuroactr.engine.values import Codes, float_codes
+from neuroactr.engine.values import Codes, float_codes, integer_codes
 from neuroactr.engine.window import Window
-from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.model import Model
+from neuroactr.language.values import String, Value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +35,7 @@ if TYPE_CHECKING:
     from neuroactr.engine.narration import Narration
 
 RUNNING, STOPPED, FINISHED = range(3)
+_DEVICES = {"on_key": "keyboard", "on_click": "mouse", "on_speech": "microphone"}  # that each handler needs
 
 
 class Task(Protocol):
@@ -37,6 +47,10 @@ class Task(Protocol):
     name: str = "task"
     options: tuple[str, ...] = ()  # the values of the `choice` column
     model: Model | str | Path | None = None  # the model that does it, unless the user gives another
+    functions: Mapping[str, Callable[..., Any]] = MappingProxyType({})  # for a model that is read from a file
+    measures: tuple[str, ...] = ("correct", "rt")  # the columns that `means` averages, if they are there
+    by: str | None = None  # the column that it groups by: if None, the first of `human`, or else the trial
+    longest_trial: float = 600.0  # seconds of model time, after which the task counts as endless
     human: "pd.DataFrame | None" = None  # published results, in the form of `means`
     narration: "Narration | None" = None  # how its trials read as text
 
@@ -49,9 +63,13 @@ class Task(Protocol):
         return trials
 
     def means(self, trials: "pd.DataFrame") -> "pd.DataFrame":
-        """Return each option's share, `correct` and `rt`, by trial or by the first column of `human`."""
-        unit = "trial" if self.human is None else self.human.columns[0]
-        measures = trials[[name for name in ("correct", "rt") if name in trials]].astype(float)
+        """Return the mean of each of `measures` and each option's share, for each value of `by`."""
+        unit = self.by or ("trial" if self.human is None else self.human.columns[0])
+        if unit not in trials:
+            raise NeuroactrError(
+                f"the trials have no column '{unit}' to group by. {suggest(unit, trials.columns)}"
+            )
+        measures = trials[[name for name in self.measures if name in trials]].astype(float)
         if "choice" in trials:
             choices = trials["choice"]
             for option in self.options or sorted(choices.dropna().unique()):
@@ -68,6 +86,29 @@ class Experiment:
 
     def __init__(self, lab: "Lab") -> None:
         self.lab = lab
+        for handler, device in _DEVICES.items():
+            if getattr(type(self), handler) is not getattr(Experiment, handler):
+                lab.devices.add(device)
+        self.declare(lab)
+
+    def __init_subclass__(cls) -> None:
+        """Refuse a handler that would never be called, or could not be."""
+        handlers = {name: own for name, own in vars(Experiment).items() if inspect.isfunction(own)}
+        for name, method in vars(cls).items():
+            if name.startswith("_") or not inspect.isfunction(method):
+                continue
+            if name in handlers:
+                wanted = list(inspect.signature(handlers[name]).parameters)
+                try:
+                    inspect.signature(method).bind(*wanted)
+                except TypeError:
+                    raise NeuroactrError(f"`{name}` must take ({', '.join(wanted)}).") from None
+            elif name.startswith("on_"):
+                known = [handler for handler in handlers if handler.startswith("on_")]
+                raise NeuroactrError(f"an experiment has no handler '{name}'. {suggest(name, known)}")
+
+    def declare(self, lab: "Lab") -> None:
+        """Declare all that the experiment will show and remember. It is called once, before the run."""
 
     def start(self, rows: Rows) -> None:
         """The run begins."""
@@ -95,8 +136,24 @@ class Experiment:
         """A production of `Lab.decision` is selected, and each option was this likely."""
 
 
+@dataclass(frozen=True)
+class Values:
+    """Slot values, such as symbols. Indexing with a tensor picks one for each agent."""
+
+    codes: Codes
+
+    def __getitem__(self, index: Int[Tensor, " row"] | int) -> "Values":
+        return Values(self.codes[index])
+
+
+def response_name(response: str) -> str:
+    """Return the name under which a key or word is reported: in lower case, and `.` for `period`."""
+    stroke = keyboard.strokes().get(response.lower())
+    return stroke.key if stroke else response.lower()
+
+
 class Lab:
-    """What a task can use. Declarations are for `Task.stage`; methods with `rows` are for handlers."""
+    """What a task can use. Methods that take `rows` are for handlers, and the others declare things."""
 
     engine: "Engine"
 
@@ -113,6 +170,9 @@ class Lab:
         self.records: Records | None = None
         self.supplies: dict[str, set[str]] = {}
         self.switches: dict[str, Field] = {}
+        self._window: Window | None = None
+        self._began = core.lasting_field(0)  # when the present trial did, counted across resets
+        self._chance = core.draws("lab")
 
     def open_window(self, x: int = 300, y: int = 300) -> Window:
         """Install a window with its keyboard and, if the model has `:needs-mouse`, a mouse at its corner."""
@@ -120,9 +180,25 @@ class Lab:
         if self.core.has("needs-mouse"):
             self.devices.add("mouse")
             self.cursor = (x, y)
-        return Window(x, y)
+        self._window = Window(x, y)
+        return self._window
 
-    def record(self, trials: int, columns: Mapping[str, bool | int | float | Sequence[str]]) -> Records:
+    def texts(self, texts: Iterable[str], x: int = 150, y: int = 150, *, color: str = "black") -> Item:
+        """Declare a place in the window that shows one of these texts at a time."""
+        window = self._window or self.open_window()
+        texts = [texts] if isinstance(texts, str) else texts
+        return self.display.add([window.text(str(text), x, y, color=color) for text in texts])
+
+    def responses(self, names: Iterable[str]) -> Callable[[Codes], Int[Tensor, " row"]]:
+        """Declare keys or words. The result gives the position of a response among them, or -1."""
+        positions = enumerate(map(response_name, map(str, names)))
+        return ValueLookup(self.core, {String(name): position for position, name in positions})
+
+    def values(self, values: Iterable[Value]) -> Values:
+        """Declare slot values from which each agent can get its own in `set_buffer`."""
+        return Values(self.tensor([self._code(value) for value in values]))
+
+    def record(self, trials: int, /, **columns: Kind) -> Records:
         """Declare the table of results, with a row for each agent and trial."""
         self.records = Records(self.core, trials, columns)
         return self.records
@@ -135,23 +211,57 @@ class Lab:
         """Declare a field that disables a production, if the model has it, wherever it is false."""
         return self.switches.setdefault(production.lower(), self.field(True))
 
-    def set_buffer(self, rows: Rows, buffer: str, slots: Mapping[str, Codes | int]) -> None:
-        """Put a new chunk in a buffer, as `goal-focus` does."""
+    def set_buffer(self, rows: Rows, buffer: str, slots: Mapping[str, Value | Values | Tensor]) -> None:
+        """Put a new chunk in a buffer, as `goal-focus` does. A tensor gives a number for each agent."""
+        self._check_supplied(buffer, slots)
         target = self.engine.parts.buffers[buffer]
         target.set(rows, self.tensor(target.layout.encode({})), requested=False)
         self.modify_buffer(rows, buffer, slots)
 
-    def modify_buffer(self, rows: Rows, buffer: str, slots: Mapping[str, Codes | int]) -> None:
+    def modify_buffer(self, rows: Rows, buffer: str, slots: Mapping[str, Value | Values | Tensor]) -> None:
         """Change some slots of the chunk in a buffer, as `mod-focus` does."""
+        self._check_supplied(buffer, slots)
         target = self.engine.parts.buffers[buffer]
-        for slot, codes in slots.items():
-            self.engine.parts.registers.field.set_columns(
-                rows, target.slots.start + target.layout.position[slot], codes
-            )
+        for slot, value in slots.items():
+            column = target.slots.start + target.layout.position[slot]
+            self.engine.parts.registers.field.set_columns(rows, column, self._code(value))
         self.engine.wake.start(rows, 0)
 
+    def _check_supplied(self, buffer: str, slots: Iterable[str]) -> None:
+        if buffer not in self.supplies or not self.supplies[buffer].issuperset(slots):
+            raise NeuroactrError(f"declare the slots first, with `lab.supply({buffer!r}, {list(slots)})`.")
+
+    def _code(self, value: Value | Values | Tensor) -> Codes | int:
+        if isinstance(value, Values):
+            return value.codes
+        if isinstance(value, Tensor):
+            return float_codes(value) if value.is_floating_point() else integer_codes(value)
+        if isinstance(value, bool):
+            return self.encode("t" if value else None)
+        return self.encode(value.lower() if isinstance(value, str) else value)
+
+    def after(self, rows: Rows, seconds: Float[Tensor, " row"] | float) -> None:
+        """Have `on_timer` called in this many seconds, in place of any call that is pending."""
+        if not isinstance(seconds, Tensor) and not seconds >= 0:
+            raise NeuroactrError(f"a timer needs a time of 0 or more seconds, not {seconds}.")
+        delay = milliseconds(seconds.clamp(min=0)) if isinstance(seconds, Tensor) else milliseconds(seconds)
+        self.timer.start(rows, delay)
+
+    def uniform(self, rows: Rows) -> Float[Tensor, " row"]:
+        """Return a draw between 0 and 1 for each agent. Like all its draws, it is the same in any batch."""
+        return self._chance.uniform(rows)
+
+    def below(self, rows: Rows, count: int) -> Int[Tensor, " row"]:
+        """Return a whole number from 0 to `count - 1` for each agent."""
+        return self._chance.below(rows, count)
+
+    def permutation(self, rows: Rows, count: int) -> Int[Tensor, "row count"]:
+        """Return the numbers from 0 to `count - 1`, in an order of each agent's own."""
+        numbers = torch.arange(count, device=self.core.device)
+        return derive(self._chance.keys(rows)[:, None], numbers).argsort(dim=1)
+
     def hand_to_mouse(self, rows: Rows) -> None:
-        """Put the right hand on the mouse at no cost. The task must have added "mouse" to `devices`."""
+        """Put the right hand on the mouse at no cost."""
         if motor := self.engine.motor:
             motor.at_mouse[rows] = True
 
@@ -168,19 +278,28 @@ class Lab:
         """Return the time since a field was set to `now`."""
         return (self.now[rows] - onset[rows]).double() / 1000
 
+    def trial_time(self, rows: Rows) -> Float[Tensor, " row"]:
+        """Return the seconds since the present trial began."""
+        return (self._lived(rows) - self._began[rows]).double() / 1000
+
+    def _lived(self, rows: Rows) -> Int[Tensor, " row"]:
+        return self.now[rows] + self.core.clock.earlier[rows]
+
     def reset(self, rows: Rows) -> None:
         """Reload the model, clear the screen and set the clock to 0. The task's own fields stay."""
-        self.engine.reset(rows)
+        if rows:
+            self.engine.reset(rows)
 
     def next_trial(self, rows: Rows, last: Bool[Tensor, " row"] | bool = False) -> Rows:
-        """End the present trial, and return the agents, within `rows`, that have another to do.
+        """End the present trial and its timer, and return the agents, within `rows`, that have another.
 
         An agent is finished when it has done all the trials of `record`, or where `last` is true.
         """
         if self.records is None:
             raise NeuroactrError("declare the trials with `lab.record` before calling `lab.next_trial`.")
         done = self.records.done[rows] + 1
-        self.records.done[rows] = done
+        self.records.done[rows], self._began[rows] = done, self._lived(rows)
+        self.timer.cancel(rows)
         over = (done >= self.records.trials) | last
         if finished := rows.where(over):
             self.status[finished] = FINISHED

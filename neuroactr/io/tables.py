@@ -10,7 +10,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ _SEPARATORS = (",", "\t", ";", "|", " ")
 _HEADER_SEARCH_ROWS = 50
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
 _THOUSANDS_OR_DECIMAL = r"[+-]?[1-9]\d{0,2},\d{3}"
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"
 _FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
@@ -84,6 +85,22 @@ def numbers(table: pd.DataFrame, column: str, *, allow_missing: bool = False) ->
         values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
     refuse(table, column, cells.notna() & ~np.isfinite(values), "a number is needed")
     return values
+
+
+def with_numbers(table: pd.DataFrame, *, skip: Sequence[str] = ()) -> pd.DataFrame:
+    """Return the table with numbers in each column whose text is all plain numbers. `007` stays text."""
+    converted: dict[str, Any] = {}
+    for name in table.columns:
+        cells = table[name]
+        if cells.dtype == object:  # of mixed kinds, which Parquet cannot hold
+            converted[name] = cells = cells.astype("string")
+        if (
+            name not in skip
+            and pd.api.types.is_string_dtype(cells)
+            and cells.dropna().str.fullmatch(_PLAIN_NUMBER).all()
+        ):
+            converted[name] = pd.to_numeric(cells.to_numpy(dtype=object, na_value=np.nan))
+    return table.assign(**converted)
 
 
 def flags(table: pd.DataFrame, column: str) -> pd.Series:
@@ -179,7 +196,9 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, lis
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
     for row in reader:
         cells = [cell.strip() for cell in row]
-        if any(cells):
+        if any(cells) and not (
+            len(cells) == 1 and cells[0].startswith("```")
+        ):  # a fence, pasted with the table
             yield reader.line_num, cells
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -15,7 +16,7 @@ _STYLES = {
     "agents": ("#0072B2", "o", "-"),
     "head": ("#D55E00", "^", "-"),
 }
-_MAX_MARKERS = 40
+_MAX_MARKERS, _MAX_LABELS = 40, 24
 
 
 def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, share: bool = False) -> str:
@@ -36,7 +37,7 @@ def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, 
     # An option named "$5 or $10" is not mathematics.
     axes.set_xlabel(x_label, parse_math=False)
     axes.set_ylabel(y_label, parse_math=False)
-    axes.xaxis.set_major_locator(MaxNLocator(nbins=16, integer=True, min_n_ticks=1))
+    _mark_x_axis(axes, next(iter(curves.values()), pd.Series()).index)
     if share:
         axes.set_ylim(-0.02, 1.02)
     axes.spines[["top", "right"]].set_visible(False)
@@ -45,6 +46,14 @@ def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, 
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _mark_x_axis(axes: Axes, points: pd.Index) -> None:
+    if pd.api.types.is_integer_dtype(points):
+        axes.xaxis.set_major_locator(MaxNLocator(nbins=16, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    elif not pd.api.types.is_numeric_dtype(points):
+        named = points[:: -(-len(points) // _MAX_LABELS) or 1].tolist()
+        axes.set_xticks(named, named, parse_math=False, rotation=30, ha="right")
 
 
 def agreement(curve: pd.Series, reference: pd.Series) -> tuple[float, float]:

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from torch import Tensor
 
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import atomic_path, write_summary
 from neuroactr.report.curves import describe_agreement, plot_curves
 from neuroactr.report.page import Section, facts, write_page
@@ -18,45 +21,64 @@ def save_simulation(result: Simulation, folder: str | Path) -> None:
     """Write `trials.parquet`, any `details.parquet`, `report.html` and `summary.json` in a folder."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
+    _write_report(result, folder / "report.html")
     for name, table in (("trials", result.trials), ("details", result.details)):
         if table is not None:
             with atomic_path(folder / f"{name}.parquet") as path:
                 table.to_parquet(path, index=False)
-    _write_report(result, folder / "report.html")
     write_summary(folder, result.summary)
 
 
 def _write_report(result: Simulation, path: Path) -> None:
-    trials, human = result.trials, result.task.human
-    means = result.task.means(trials)
+    human, means = result.task.human, result.task.means(result.trials)
     unit = means.columns[0]
     agents = means.set_index(unit)
+    if human is not None and unit not in human:
+        raise NeuroactrError(f"the task's `human` table needs the column '{unit}'.")
     people = pd.DataFrame() if human is None else human.set_index(unit)
     curves = {
         measure: {"agents": agents[measure]} | ({"people": people[measure]} if measure in people else {})
         for measure in agents.columns
     }
-    sections = [_plot(measure, curves[measure], unit) for measure in _worth_plotting(agents, people)]
+    options = [measure for measure in agents.columns if measure not in {*result.task.measures, *_HEADINGS}]
+    plotted = _worth_plotting(options, agents, people)
+    sections = [_plot(measure, curves[measure], unit, is_option=measure in options) for measure in plotted]
     columns = {
         f"{'rt (s)' if measure == 'rt' else measure}, {who}": curve
         for measure, by_source in curves.items()
         for who, curve in by_source.items()
     }
     sections.append(Section(f"By {unit}", table=pd.DataFrame(columns).rename_axis(unit).reset_index()))
-    lead = f"{trials['agent'].nunique():,} agents, {len(trials):,} trials in all."
-    if "choice" in trials and (unanswered := int(trials["choice"].isna().sum())):
-        lead += f" The options' shares leave out {unanswered:,} trials with no choice."
     write_page(
         path,
         title=f"Simulation of {result.task.name}",
-        lead=lead,
-        sections=[*sections, facts("This run", result.summary)],
+        lead=_lead(result, has_shares=bool(options)),
+        sections=[*sections, facts("This run", _described(result))],
     )
 
 
-def _worth_plotting(agents: pd.DataFrame, people: pd.DataFrame) -> list[str]:
+def _described(result: Simulation) -> dict[str, Any]:
+    """Return the summary, with a range for each parameter that differs between agents."""
+    parameters = {
+        name: f"{value.min().item():g} to {value.max().item():g}" if isinstance(value, Tensor) else str(value)
+        for name, value in result.settings["parameters"].items()
+    }
+    return {**result.summary, "parameters": parameters}
+
+
+def _lead(result: Simulation, *, has_shares: bool) -> str:
+    trials = result.trials
+    lead = f"{result.agents:,} agent{'s' * (result.agents > 1)}, {len(trials):,} trials in all."
+    if "choice" in trials and (unanswered := int(trials["choice"].isna().sum())):
+        lead += f" {unanswered:,} have no choice" + (
+            ", and the options' shares leave them out." if has_shares else "."
+        )
+    return lead
+
+
+def _worth_plotting(options: list[str], agents: pd.DataFrame, people: pd.DataFrame) -> list[str]:
     """Prefer options with human data, then common ones. Of two options, one mirrors the other."""
-    options = [measure for measure in agents.columns if measure not in _HEADINGS]
+    others = [measure for measure in agents.columns if measure not in options]
     published = [option for option in options if option in people]
     if published or "correct" in agents:
         options = published
@@ -64,14 +86,15 @@ def _worth_plotting(agents: pd.DataFrame, people: pd.DataFrame) -> list[str]:
         options = options[:1]
     else:
         options = sorted(options, key=lambda option: -agents[option].sum())
-    measures = [*options[:_MOST_OPTION_PLOTS], *(name for name in ("correct", "rt") if name in agents)]
+    measures = [*options[:_MOST_OPTION_PLOTS], *others]
     return [measure for measure in measures if agents[measure].notna().any()]
 
 
-def _plot(measure: str, curves: Mapping[str, pd.Series], unit: str) -> Section:
-    is_time = measure == "rt"
+def _plot(measure: str, curves: Mapping[str, pd.Series], unit: str, *, is_option: bool) -> Section:
+    share = is_option or measure == "correct"
+    label = "share" if share else "seconds" if measure == "rt" else measure
     return Section(
-        _HEADINGS.get(measure, f"Choices of {measure}"),
+        _HEADINGS.get(measure, f"Choices of {measure}" if is_option else f"Mean {measure}"),
         describe_agreement(curves, "agents", "people"),
-        plot_curves(curves, x_label=unit, y_label="seconds" if is_time else "share", share=not is_time),
+        plot_curves(curves, x_label=unit, y_label=label, share=share),
     )

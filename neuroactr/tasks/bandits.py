@@ -15,16 +15,14 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from neuroactr.engine.lookup import ValueLookup
 from neuroactr.engine.noise import Draws
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.task import Experiment, Lab, Task
-from neuroactr.engine.values import NIL, Codes, integer_codes
+from neuroactr.engine.values import Codes
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.language.values import String
 
 _LONGEST_GAME = 10
-_TIME_LIMIT_MS = 30_000
+_TIME_LIMIT = 30.0  # seconds
 
 # Each machine's mean, the number of trials, and the machine forced on each trial (0 if it is free).
 Game = tuple[Float[Tensor, "row machine"], Int[Tensor, " row"], Int[Tensor, "row trial"]]
@@ -54,7 +52,7 @@ class _BanditTask(Task):
 
     def means(self, trials: pd.DataFrame) -> pd.DataFrame:
         """By turn within a game: how often a free choice went to the better machine, and how long it took."""
-        free = trials[~trials["forced"] & (trials["mean_1"] != trials["mean_2"])]
+        free = trials[~trials["forced"] & trials["choice"].notna() & (trials["mean_1"] != trials["mean_2"])]
         correct = (free["choice"] == "1") == (free["mean_1"] > free["mean_2"])
         return free.assign(correct=correct).groupby("turn")[["correct", "rt"]].mean().reset_index()
 
@@ -93,9 +91,8 @@ class Horizon(_BanditTask):
             return draws.below(rows, 2)
 
         size = draws.below(rows, 5)
-        difference = (4 * (size + 1)).where(size < 3, 10 * (size - 1)) * (
-            2 * coin() - 1
-        )  # 4, 8, 12, 20 or 30
+        gap = (4 * (size + 1)).where(size < 3, 10 * (size - 1))  # 4, 8, 12, 20 or 30
+        difference = gap * (2 * coin() - 1)
         anchor, side = 40 + 20 * coin(), coin()
         means = torch.stack([anchor + side * difference, anchor + (1 - side) * difference], dim=1).float()
         ranks = torch.stack([draws.keys(rows) for _ in range(4)], dim=1).argsort(dim=1)
@@ -108,14 +105,14 @@ class _Session(Experiment):
     def __init__(self, task: _BanditTask, lab: Lab) -> None:
         super().__init__(lab)
         self._task, self._draws = task, lab.draws("games")
-        lab.devices.add("keyboard")
         lab.supply("goal", ("step", "left", "forced", "machine", "payoff"))
-        self._machine_of = ValueLookup(lab.core, {String(key): n for n, key in enumerate(task.options)})
+        self._machine_of = lab.responses(task.options)
+        self._machines = lab.values([None, 1, 2])
         self._means, self._forced = lab.field(0.0, 2), lab.field(0, _LONGEST_GAME)
-        self._game, self._length, self._turn, self._onset = (lab.field(0) for _ in range(4))
-        columns = {"rt": math.nan, "game": 0, "turn": 0, "horizon": 0, "forced": False}
-        payoffs = dict.fromkeys(("reward", "mean_1", "mean_2"), math.nan)
-        self._records = lab.record(task.games * _LONGEST_GAME, {"choice": task.options, **columns, **payoffs})
+        self._game, self._length, self._turn = (lab.field(0) for _ in range(3))
+        columns = {"rt": float, "game": int, "turn": int, "horizon": int, "forced": bool}
+        payoffs = dict.fromkeys(("reward", "mean_1", "mean_2"), float)
+        self._records = lab.record(task.games * _LONGEST_GAME, choice=task.options, **columns, **payoffs)
 
     def start(self, rows: Rows) -> None:
         self._means[rows], self._length[rows], self._forced[rows] = self._task.new_game(rows, self._draws)
@@ -127,10 +124,10 @@ class _Session(Experiment):
         forced, (first, second) = self._forced.at(rows, turn % _LONGEST_GAME), self._means[rows].unbind(dim=1)
         self._records.write(rows, game=self._game[rows], turn=turn + 1, horizon=length, forced=forced > 0)
         self._records.write(rows, mean_1=first, mean_2=second)
-        slots = {"left": integer_codes(length - turn), "forced": integer_codes(forced).where(forced > 0, NIL)}
-        lab.set_buffer(rows, "goal", {"step": lab.encode("choose"), **slots})
-        self._onset[rows] = lab.now[rows]
-        lab.timer.start(rows, _TIME_LIMIT_MS)
+        lab.set_buffer(
+            rows, "goal", {"step": "choose", "left": length - turn, "forced": self._machines[forced]}
+        )
+        lab.after(rows, _TIME_LIMIT)
 
     def on_key(self, rows: Rows, keys: Codes) -> None:
         machine, forced = self._machine_of(keys), self._forced.at(rows, self._turn[rows] % _LONGEST_GAME)
@@ -139,11 +136,10 @@ class _Session(Experiment):
             lab, machine = self.lab, playing.pick(machine).clamp(min=0)
             payoff = self._means.at(playing, machine) + self._task.spread * _normal(self._draws, playing)
             payoff = payoff.round().clamp(*self._task.bounds)
-            self._records.write(
-                playing, choice=machine, reward=payoff, rt=lab.seconds_since(playing, self._onset)
+            self._records.write(playing, choice=machine, reward=payoff, rt=lab.trial_time(playing))
+            lab.set_buffer(
+                playing, "goal", {"step": "learn", "machine": machine + 1, "payoff": payoff.long()}
             )
-            slots = {"machine": integer_codes(machine + 1), "payoff": integer_codes(payoff)}
-            lab.set_buffer(playing, "goal", {"step": lab.encode("learn"), **slots})
 
     def on_idle(self, rows: Rows) -> None:
         turn = self._turn[rows] + 1

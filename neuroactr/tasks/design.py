@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -9,14 +10,15 @@ import pandas as pd
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.io.tables import numbers, refuse
-from neuroactr.language.model import Feature
+from neuroactr.language.model import Feature, Sound
 from neuroactr.language.values import String, Value
+from neuroactr.tasks.columns import Columns
 
-RESULT_COLUMNS = ("agent", "trial", "choice", "rt", "correct")
-
-_STIMULUS = re.compile(r"stimulus(_?\d+)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+_TONE = re.compile(r"(\d+\.?\d*)\s*hz", re.IGNORECASE)
+_TONE_SECONDS = 0.5
 _LONGEST_PLAUSIBLE = 99  # seconds; more is probably in milliseconds
+_FARTHEST = 100_000  # pixels
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,19 @@ class Design:
     """The columns that say what happens, each as a list with an entry for every row. Times are in seconds."""
 
     def __init__(self, table: pd.DataFrame, x: int, y: int) -> None:
-        self._table = table
-        self._check_columns()
-        suffixes = [found[1] or "" for name in table.columns if (found := _STIMULUS.fullmatch(name))]
-        columns = [self._texts(f"stimulus{end}", end, x, y + 30 * line) for line, end in enumerate(suffixes)]
-        self.stimuli = [[text for column in columns if (text := column[row])] for row in range(len(table))]
+        self._table, self._columns = table, Columns(table)
+        lines = enumerate(self._columns.suffixes("stimulus"))
+        texts = [self._texts(f"stimulus{end}", end, x, y + 30 * line) for line, end in lines]
+        self.stimuli = [[text for column in texts if (text := column[row])] for row in range(len(table))]
+        self.sounds = [self._sounds(f"sound{end}") for end in self._columns.suffixes("sound")]
         self.feedback = [[text] if text else [] for text in self._texts("feedback", "_feedback", x, y)]
         self.goal = {
-            name.removeprefix("goal_").replace("_", "-"): [slot_value(cell) for cell in self._cells(name)]
+            name.removeprefix("goal_"): [slot_value(cell) for cell in self._cells(name)]
             for name in table.columns
             if name.startswith("goal_")
         }
-        self.answers = [cell and cell.lower() for cell in self._cells("answer")]
-        self.durations = self._seconds("duration")
+        self.answers = self._cells("answer")
+        self.durations, self.exposures = self._seconds("duration"), self._seconds("stimulus_duration")
         pauses = zip(self._seconds("feedback_duration"), self.feedback, strict=True)
         self.feedback_durations = [
             float(bool(texts)) if math.isnan(pause) else pause for pause, texts in pauses
@@ -58,49 +60,76 @@ class Design:
         if "weight" in table:
             refuse(table, "weight", pd.Series(self.weights) <= 0, "a weight must be above 0")
         self.blocks = pd.factorize(pd.Series(self._cells("block")), use_na_sentinel=False)[0].tolist()
+        self._refuse_empty_trials()
 
-    def _check_columns(self) -> None:
-        names, source = list(self._table.columns), str(self._table.index[0]).rsplit(":", 1)[0]
-        if not any(_STIMULUS.fullmatch(name) or name.startswith("goal_") for name in names):
-            raise NeuroactrError(
-                f"{source}: a table of trials needs a column 'stimulus', or columns 'goal_<slot>'. "
-                f"{suggest('stimulus', names).replace('Did you mean', 'Should it be')}"
-            )
+    def _refuse_empty_trials(self) -> None:
+        """A note or a total under the table would otherwise become a trial."""
+        sounds = zip(*self.sounds, self.stimuli, self.feedback, strict=True)
+        goals = zip(*self.goal.values(), [None] * len(self._table), strict=True)
+        for place, shown, goal, seconds in zip(self._table.index, sounds, goals, self.durations, strict=True):
+            if not any(shown) and all(value is None for value in goal) and math.isnan(seconds):
+                raise NeuroactrError(
+                    f"{place}: the row has no stimulus, sound or goal. If it is a pause, give it a duration."
+                )
 
     def _cells(self, column: str) -> list[str | None]:
-        if column not in self._table:
+        if not (name := self._columns.find(column)):
             return [None] * len(self._table)
-        cells = self._table[column]
+        cells = self._table[name]
         # pandas turns a column of whole numbers into floats as soon as one is missing.
         cells = cells.convert_dtypes() if pd.api.types.is_float_dtype(cells) else cells
         return [None if pd.isna(cell) else str(cell) for cell in cells.tolist()]
 
-    def _numbers(self, column: str, default: float) -> list[float]:
-        if column not in self._table:
+    def _numbers(self, column: str, default: float, most: float = 1e30) -> list[float]:
+        if not (name := self._columns.find(column)):
             return [default] * len(self._table)
-        return numbers(self._table, column, allow_missing=True).fillna(default).tolist()
+        values = numbers(self._table, name, allow_missing=True)
+        refuse(self._table, name, values.abs() > most, f"it must be within {most:g} of 0")
+        return values.fillna(default).tolist()
 
     def _seconds(self, column: str) -> list[float]:
-        """Read `column`, or the same with the unit `_s` or `_ms` after its name."""
         table = self._table
-        given = [name for name in (column, f"{column}_s", f"{column}_ms") if name in table]
-        if len(given) > 1:
-            raise NeuroactrError(f"the table of trials has both '{given[0]}' and '{given[1]}'. Keep one.")
-        if not given:
+        if not (name := self._columns.find(column)):
             return [math.nan] * len(table)
-        values = numbers(table, given[0], allow_missing=True)
-        refuse(table, given[0], (values < 0) | (values > 1e9), "a time must be from 0 to 1e9")
-        if given[0] == column:
-            advice = f"is that seconds? Name the column '{column}_s' or '{column}_ms'"
-            refuse(table, column, values > _LONGEST_PLAUSIBLE, advice)
-        return (values / (1000 if given[0].endswith("_ms") else 1)).tolist()
+        values, unit = numbers(table, name, allow_missing=True), self._columns.unit(column)
+        refuse(table, name, (values < 0) | (values > 1e9), "a time must be from 0 to 1e9")
+        if unit is None:
+            advice = f"if that is seconds, name the column '{name}_s', and for milliseconds '{name}_ms'"
+            refuse(table, name, values > _LONGEST_PLAUSIBLE, advice)
+        return (values * (unit or 1)).tolist()
+
+    def _sounds(self, column: str) -> list[Sound | None]:
+        parts = self._cells(column), self._seconds(f"{column}_onset"), self._seconds(f"{column}_duration")
+        return [_sound(cell, *times) if cell else None for cell, *times in zip(*parts, strict=True)]
 
     def _texts(self, column: str, suffix: str, x: int, y: int) -> list[Text | None]:
-        parts = self._cells(column), self._numbers(f"x{suffix}", x), self._numbers(f"y{suffix}", y)
+        parts = (
+            self._cells(column),
+            self._numbers(f"x{suffix}", x, _FARTHEST),
+            self._numbers(f"y{suffix}", y, _FARTHEST),
+        )
         return [
             Text(words, round(left), round(top), (color or "black").lower()) if words else None
             for words, left, top, color in zip(*parts, self._cells(f"color{suffix}"), strict=True)
         ]
+
+
+def _sound(cell: str, onset: float, duration: float) -> Sound:
+    """Read `440 Hz` as a tone, a whole number as a digit, and anything else as a word."""
+    start, length = 0.0 if math.isnan(onset) else onset, None if math.isnan(duration) else duration
+    if tone := _TONE.fullmatch(cell):
+        return Sound("tone", slot_value(tone[1]), start, _TONE_SECONDS if length is None else length)
+    if cell.isdecimal():
+        return Sound("digit", int(cell), start, length)
+    return Sound("word", cell, start, length)
+
+
+def model_slot(name: str, known: Iterable[str]) -> str:
+    """Return the slot as the model spells it, since a column or a keyword has `_` for `-`."""
+    by_spelling = {slot.replace("_", "-"): slot for slot in known}
+    if (key := name.lower().replace("_", "-")) not in by_spelling:
+        raise NeuroactrError(f"the model declares no slot '{name}' there. {suggest(key, by_spelling)}")
+    return by_spelling[key]
 
 
 def slot_value(cell: object) -> Value:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.tasks.table import TableTask
 
 _BLOCK = 12  # trials
@@ -20,6 +21,8 @@ class ProbabilityLearning(TableTask):
     human = pd.DataFrame({"block": range(1, 5), "heads": [0.664, 0.778, 0.804, 0.818]})
 
     def __init__(self, heads: float = 0.9, trials: int = 4 * _BLOCK) -> None:
+        if not 0 <= heads <= 1:
+            raise NeuroactrError(f"the probability of heads must be from 0 to 1, not {heads}.")
         outcomes = [
             {"stimulus": "choose", "answer": side[0], "feedback": side, "weight": weight}
             for side, weight in (("heads", heads), ("tails", 1 - heads))
@@ -28,4 +31,4 @@ class ProbabilityLearning(TableTask):
         super().__init__(outcomes, draws=trials, labels={"h": "heads", "t": "tails"}, x=50, y=100)
 
     def finish(self, trials: pd.DataFrame) -> pd.DataFrame:
-        return trials.drop(columns="weight").assign(block=(trials["trial"] - 1) // _BLOCK + 1)
+        return super().finish(trials).drop(columns="weight").assign(block=(trials["trial"] - 1) // _BLOCK + 1)

@@ -1,20 +1,19 @@
 """Drives a batch of agents step by step from the caller's own program."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 import torch
 
 from neuroactr.engine.agents import Agents
-from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.task import STOPPED, Experiment, Lab, Task
+from neuroactr.engine.task import STOPPED, Experiment, Lab, Task, Values
 from neuroactr.engine.values import NIL, Codes
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.printing import show
-from neuroactr.tasks.design import slot_value
+from neuroactr.tasks.design import model_slot, slot_value
 
 
 class Session:
@@ -62,7 +61,7 @@ class Session:
         buffers = self.run.engine.parts.buffers
         if buffer not in buffers:
             raise NeuroactrError(f"the model does not use the buffer '{buffer}'. {suggest(buffer, buffers)}")
-        codes = buffers[buffer].slot(self.run.everyone, self._slot(slot, buffers[buffer].layout.slots))
+        codes = buffers[buffer].slot(self.run.everyone, model_slot(slot, buffers[buffer].layout.slots))
         return [self._lab.core.symbols.decode(code) for code in codes.tolist()]
 
     def reward(self, amount: float | Sequence[float] | torch.Tensor) -> None:
@@ -76,7 +75,7 @@ class Session:
         live, everyone = self._stage.live, self.run.everyone
         self._run_for(seconds, listening=True)
         said = [
-            None if code == NIL else show(self._lab.core.symbols.decode(code))
+            None if code == NIL else show(self._lab.core.symbols.decode(code)).lower()
             for code in live.response[everyone].tolist()
         ]
         times = self._lab.seconds_since(everyone, live.onset).where(live.response[everyone] != NIL, math.nan)
@@ -92,7 +91,7 @@ class Session:
         live, everyone = self._stage.live, self.run.everyone
         live.listening[everyone], live.response[everyone] = listening, NIL
         live.onset[everyone] = self._lab.now[everyone]
-        self._lab.timer.start(everyone, milliseconds(seconds))
+        self._lab.after(everyone, seconds)
         self.run.advance()
 
     def _each(self, value: Any) -> list[Any]:
@@ -103,18 +102,10 @@ class Session:
             raise NeuroactrError(f"there are {self._count:,} agents, but {len(value):,} values were given.")
         return list(value)
 
-    def _slot(self, name: str, known: Iterable[str]) -> str:
-        by_spelling = {slot.replace("_", "-"): slot for slot in known}
-        if (key := name.lower().replace("_", "-")) not in by_spelling:
-            raise NeuroactrError(f"the model has no such slot as '{name}' there. {suggest(key, by_spelling)}")
-        return by_spelling[key]
-
-    def _encoded(self, slots: dict[str, Any]) -> dict[str, Codes]:
-        encode, known = self._lab.core.symbols.encode, self.run.engine.parts.buffers["goal"].layout.slots
+    def _encoded(self, slots: dict[str, Any]) -> dict[str, Values]:
+        known = self._lab.supplies["goal"]
         return {
-            self._slot(name, known): self._lab.tensor(
-                [encode(slot_value(each)) for each in self._each(value)]
-            )
+            model_slot(name, known): self._lab.values(map(slot_value, self._each(value)))
             for name, value in slots.items()
         }
 
@@ -134,7 +125,6 @@ class _Live(Experiment):
     def __init__(self, lab: Lab, words: int) -> None:
         super().__init__(lab)
         self.window = lab.open_window()
-        lab.devices.add("microphone")
         lab.supply("goal", lab.core.model.slots)
         self.screen = lab.display.add([self.window.text("x " * words)])
         self.response, self.listening, self.onset = lab.field(NIL), lab.field(False), lab.field(0)

@@ -1,12 +1,13 @@
 """Has agents do a task, and collects their trials."""
 
 import time
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 
@@ -15,10 +16,16 @@ from neuroactr.engine.devices import block_size, choose_device
 from neuroactr.engine.run import Run
 from neuroactr.engine.task import Task
 from neuroactr.equations import Noise
-from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.errors import ModelWarning, NeuroactrError
 from neuroactr.io.progress import progress_bar
+from neuroactr.language.builder import ModelBuilder
 from neuroactr.language.model import Model
-from neuroactr.tasks.catalogue import load_task
+from neuroactr.language.parameters import PARAMETERS, parameter_name
+from neuroactr.language.reader import load_model
+from neuroactr.tasks.catalogue import TaskLike, load_task
+from neuroactr.tasks.supervision import Supervisor
+
+ModelLike = Model | ModelBuilder | str | Path | Sequence[str | Path]
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,8 @@ class Simulation:
 
 
 def simulate(
-    task: Task | str | Path,
-    model: Model | str | Path | None = None,
+    task: TaskLike,
+    model: ModelLike | None = None,
     *,
     agents: int = 1000,
     parameters: Mapping[str, Any] | None = None,
@@ -52,20 +59,30 @@ def simulate(
     device: str = "auto",
     details: bool = False,
     progress: bool = False,
+    strict: bool = False,
 ) -> Simulation:
-    """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept."""
-    task, model = _resolved(task, model)
-    everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
-    chosen = choose_device(device, agents)
+    """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept.
+
+    Agents that get stuck, or a model that never answers, bring a warning or, if `strict`, an error.
+    """
+    task = load_task(task)
+    everyone = Agents(
+        _model_for(task, model), agents, parameters=parameters, seed=seed, first=first_agent, noise=noise
+    )
+    chosen, supervisor = choose_device(device, agents), Supervisor(task, agents)
     tables, logs, firings, began = [], [], 0, time.perf_counter()
     with torch.inference_mode(), progress_bar(progress, agents, "agents") as show:
         for block in everyone.split(block_size(chosen)):
-            run = block.to(chosen).start(task, details=details)
-            run.advance(watch=_watcher(show, block.first - first_agent))
-            tables.append(trial_table(run))
+            run = block.to(chosen).start(supervisor, details=details)
+            run.advance(watch=partial(supervisor.watch, show=show))
+            tables.append(supervisor.collect(run))
             logs += [pd.DataFrame(log.columns())] if (log := run.engine.parts.details) else []
             firings += int(run.firings.sum())
-    trials = task.finish(pd.concat(tables, ignore_index=True))
+    trials = _finished(task, pd.concat(tables, ignore_index=True))
+    if shortfall := supervisor.shortfall(trials):
+        if strict or trials.empty:
+            raise NeuroactrError(shortfall)
+        warnings.warn(shortfall, ModelWarning, stacklevel=2)
     settings = {"model": everyone.model.name, "parameters": everyone.settings, "seed": everyone.seed}
     settings |= {"noise": noise, "device": str(chosen)}
     logged = pd.concat(logs, ignore_index=True) if details else None
@@ -73,8 +90,8 @@ def simulate(
 
 
 def replay(
-    task: Task | str | Path,
-    model: Model | str | Path | None = None,
+    task: TaskLike,
+    model: ModelLike | None = None,
     *,
     agent: int = 0,
     seconds: float | None = None,
@@ -85,46 +102,48 @@ def replay(
 ) -> Run:
     """Run one agent of a simulation again with a full trace, to the end or for its first `seconds`.
 
-    Give the simulation's own settings, and that agent's value of any parameter that differed between agents.
+    Give the simulation's own settings. A parameter with a value for each agent may be given whole.
     """
-    task, model = _resolved(task, model)
-    alone = Agents(model, parameters=parameters, seed=seed, first=agent, noise=noise)
+    task = load_task(task)
+    own = {name: _own_value(name, value, agent) for name, value in (parameters or {}).items()}
+    alone = Agents(_model_for(task, model), parameters=own, seed=seed, first=agent, noise=noise)
+    supervisor = Supervisor(task, 1)
     with torch.no_grad():
-        return alone.to(choose_device(device, 1)).start(task, traced=True).advance(seconds)
+        run = alone.to(choose_device(device, 1)).start(supervisor, traced=True)
+        return run.advance(seconds, watch=supervisor.watch if seconds is None else None)
 
 
-def _resolved(task: Task | str | Path, model: Model | str | Path | None) -> tuple[Task, Model | str | Path]:
-    task = load_task(task) if isinstance(task, str | Path) else task
-    if (model := model or task.model) is None:
-        raise NeuroactrError(f"the task {task.name} has no model of its own. Give one, as with --model.")
-    return task, model
+def trial_table(run: Run, task: TaskLike) -> pd.DataFrame:
+    """Return the trials that a run of the task has ended, as `simulate` gives them."""
+    if run.engine.lab.records is None:
+        raise NeuroactrError("this run records no trials.")
+    return _finished(load_task(task), run.engine.lab.records.table(run.state))
 
 
-def _watcher(show: Callable[[Callable[[], float]], None], earlier: int) -> Callable[[Run], None]:
-    def done(run: Run) -> float:
-        records = run.engine.lab.records
-        return earlier + (int(records.done.of(run.state).sum()) / records.trials if records else 0)
+def _finished(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
+    finished = task.finish(trials)
+    if not isinstance(finished, pd.DataFrame):
+        raise NeuroactrError(f"`finish` of the task '{task.name}' must return the table of trials.")
+    return finished
 
-    return lambda run: show(lambda: done(run))
+
+def _own_value(name: str, value: Any, agent: int) -> Any:
+    listed = isinstance(value, list | tuple) and PARAMETERS[parameter_name(name)].continuous
+    if not (listed or getattr(value, "ndim", 0) == 1) or len(value) == 1:
+        return value
+    if not 0 <= agent < len(value):
+        raise NeuroactrError(f"the parameter :{name} has {len(value):,} values, so none for agent {agent:,}.")
+    return torch.as_tensor(value[agent], dtype=torch.float32)  # a tensor, to be rounded as in the batch
 
 
-def trial_table(run: Run) -> pd.DataFrame:
-    """Return a run's trials as a table with a row for each agent and each trial that it has ended."""
-    records = run.engine.lab.records
-    if records is None:
-        raise NeuroactrError("the task records no trials. Call `lab.record` in its `stage`.")
-    numbers = run.engine.core.agent.of(run.state).cpu().numpy()
-    columns: dict[str, Any] = {
-        "agent": numbers.repeat(records.trials),
-        "trial": np.tile(np.arange(1, records.trials + 1), len(numbers)),
-    }
-    for name, tensor in run.trials.items():
-        values = tensor.detach().flatten().cpu().numpy()
-        if name in records.joined:
-            columns |= {key: cells.array.take(values) for key, cells in records.joined[name].items()}  # type: ignore[misc]
-        elif name in records.labels:
-            columns[name] = pd.array([*records.labels[name], None], dtype="str").take(values)
-        else:
-            columns[name] = values
-    done = records.done.of(run.state).cpu().numpy().repeat(records.trials)
-    return pd.DataFrame(columns)[columns["trial"] <= done]
+def _model_for(task: Task, given: ModelLike | None) -> Model:
+    model = given or task.model
+    if model is None:
+        raise NeuroactrError(f"the task '{task.name}' has no model of its own. Give one, as with --model.")
+    if isinstance(model, ModelBuilder):
+        return model.build()
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | Path | Sequence):
+        raise NeuroactrError(f"a model is a file, a `Model` or a `ModelBuilder`, not {type(model).__name__}.")
+    return load_model(model, functions=task.functions)

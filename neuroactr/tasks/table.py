@@ -1,30 +1,32 @@
 """The general task: an experiment that is a table of trials."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
-from jaxtyping import Int
+from jaxtyping import Bool, Int
 from torch import Tensor
 
-from neuroactr.engine.clock import milliseconds
+from neuroactr.engine.clock import NEVER, milliseconds
 from neuroactr.engine.display import Item
-from neuroactr.engine.lookup import ValueLookup
-from neuroactr.engine.modules import keyboard
 from neuroactr.engine.noise import derive, uniforms
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.task import FINISHED, RUNNING, Experiment, Lab, Task
-from neuroactr.engine.values import Codes
+from neuroactr.engine.sounds import Playlist
+from neuroactr.engine.task import FINISHED, RUNNING, Experiment, Lab, Task, response_name
+from neuroactr.engine.values import NIL, Codes, equal
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.tables import read_table, tidy_table
-from neuroactr.language.model import Model
+from neuroactr.io.tables import read_table, refuse, tidy_table, with_numbers
+from neuroactr.language.model import Model, Sound
 from neuroactr.language.values import String
-from neuroactr.tasks.design import RESULT_COLUMNS, Design, Text
+from neuroactr.tasks.columns import HEADER_NAMES
+from neuroactr.tasks.design import Design, Text, model_slot
 
-_STIMULUS, _FEEDBACK, _ENDING = range(3)
+# Responses count in the first two. The stimulus of an exposure is to vanish before the trial ends.
+_EXPOSURE, _WAITING, _FEEDBACK, _ENDING = range(4)
 
 
 class TableTask(Task):
@@ -33,10 +35,12 @@ class TableTask(Task):
     `trials` is a file, a DataFrame or a list of dictionaries. With `shuffle`, every agent gets its own
     order within each `block`. With `draws`, it gets that many rows at random, by their `weight`. With
     `reset`, the model starts afresh on each trial. `labels` renames responses, as {"h": "heads"}.
-    A trial with no `duration` ends at the response, or after `time_limit` seconds. `ending` is shown
-    after the last trial. (x, y) is where text goes unless the table says. With `fixation`, text is
-    centred there and attention rests there from the start, so that it is seen with no request.
+    A trial with no `duration` ends after its number of `responses`, at `end_key`, or after `time_limit`
+    seconds. `ending` is shown after the last trial. (x, y) is where text goes unless the table says.
+    With `fixation`, text is centred there and attention rests there, so that it is seen with no request.
     """
+
+    longest_trial = math.inf  # every trial has its time limit
 
     def __init__(
         self,
@@ -47,39 +51,61 @@ class TableTask(Task):
         draws: int | None = None,
         reset: bool = False,
         labels: Mapping[str, str] | None = None,
+        responses: int = 1,
+        end_key: str | None = None,
         time_limit: float = 30.0,
         ending: str = "",
         fixation: bool = False,
         x: int = 150,
         y: int = 150,
+        by: str | None = None,
     ) -> None:
         if isinstance(trials, str | Path):
-            self.name, self.table = Path(trials).stem, read_table(trials, expected=("stimulus", "answer"))
+            self.name, self.table = Path(trials).stem, read_table(trials, expected=HEADER_NAMES)
         else:
             self.table = tidy_table(
                 trials if isinstance(trials, pd.DataFrame) else pd.DataFrame(list(trials))
             )
-        if (draws is not None and draws < 1) or not 0 < time_limit < 1e9:
-            raise NeuroactrError("a table task needs `draws` and `time_limit` above 0.")
-        self.model = model or self.model
+        if (draws is not None and draws < 1) or responses < 1 or not 0 < time_limit < 1e9:
+            raise NeuroactrError("a table task needs `draws`, `responses` and `time_limit` above 0.")
+        self.model, self.by = model or self.model, by or self.by
         self.design = Design(self.table, x, y)
         self.shuffle, self.draws, self.reset, self.time_limit = shuffle, draws, reset, time_limit
-        self.fixation = fixation
-        self.ending = Text(ending, x, y, "black")
-        self.labels = {key.lower(): label for key, label in (labels or {}).items()}
-        self.responses = list(
-            dict.fromkeys([*self.labels, *sorted(filter(None, map(_key, self.design.answers)))])
-        )
-        self.options = tuple(self.labels.get(response, response) for response in self.responses)
+        self.responses, self.end_key = responses, end_key and response_name(end_key)
+        self.fixation, self.ending = fixation, Text(ending, x, y, "black")
+        self.labels = {response_name(str(key)): label for key, label in (labels or {}).items()}
+        self.answers = self._read_answers()
+        expected = dict.fromkeys([*self.labels, *sorted({each[0] for each in self.answers if each})])
+        self.options = tuple(dict.fromkeys(self.labels.get(response, response) for response in expected))
+
+    def _read_answers(self) -> list[list[str]]:
+        """Return the responses that are right in each row. A cell may give them by their labels."""
+        keys = {str(label).lower(): key for key, label in self.labels.items()}
+        cells = [cell or "" for cell in self.design.answers]
+        names = [[*filter(None, cell.split() if self.responses > 1 else [cell])] for cell in cells]
+        too_many = pd.Series([len(each) > self.responses for each in names])
+        refuse(self.table, "answer", too_many, f"a trial takes only {self.responses} responses")
+        answers = [[response_name(name) for name in each] for each in names]
+        return [[name if name in self.labels else keys.get(name, name) for name in each] for each in answers]
+
+    def numbered(self, column: str) -> list[str]:
+        """Return the name of `choice` or `rt` for each response of a trial."""
+        return [column, *(f"{column}_{number}" for number in range(2, self.responses + 1))]
 
     def stage(self, lab: Lab) -> Experiment:
         return TableSession(self, lab)
 
-
-def _key(response: str | None) -> str | None:
-    """Return the name under which the keyboard reports a key that has several."""
-    stroke = keyboard.strokes().get(response or "")
-    return stroke.key if stroke else response
+    def finish(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Give responses their labels. A trial with no `answer` is neither correct nor wrong."""
+        if self.labels:
+            trials = trials.assign(
+                **{name: trials[name].replace(self.labels) for name in self.numbered("choice")}
+            )
+        if any(self.answers) and not all(self.answers):
+            trials = trials.assign(
+                correct=trials["correct"].astype("boolean").where(trials["answer"].notna())
+            )
+        return trials
 
 
 class TableSession(Experiment):
@@ -89,38 +115,48 @@ class TableSession(Experiment):
         super().__init__(lab)
         self._task, design = task, task.design
         self._window = lab.open_window()
-        lab.devices.add("microphone")
         self._declare_screens([*design.stimuli, *design.feedback, [task.ending]])
-        encode = lab.encode
-        self._goal = {
-            slot: lab.tensor([encode(value) for value in values]) for slot, values in design.goal.items()
-        }
+        self._sounds = [self._declare_sounds(column) for column in design.sounds if any(column)]
+        slots = lab.core.model.slots
+        self._goal = {model_slot(slot, slots): lab.values(values) for slot, values in design.goal.items()}
         if self._goal:
             lab.supply("goal", self._goal)
-
-        responses = list(
-            dict.fromkeys(
-                [*task.responses, *keyboard.KEYS.values(), *map(str.lower, lab.core.symbols.strings())]
-            )
-        )
-        position = {response: number for number, response in enumerate(responses)}
-        self._choice_of = ValueLookup(lab.core, {String(r): n for r, n in position.items()}, len(responses))
-        self._answer = lab.tensor([position.get(_key(answer) or "", -1) for answer in design.answers])
-        self._fixed = lab.tensor([not math.isnan(seconds) for seconds in design.durations], torch.bool)
-        self._duration = lab.tensor(
-            [milliseconds(task.time_limit if math.isnan(s) else s) for s in design.durations]
-        )
-        self._pause = lab.tensor([milliseconds(seconds) for seconds in design.feedback_durations])
+        padded = [[*map(String, each), *[None] * (task.responses - len(each))] for each in task.answers]
+        self._answer = lab.tensor([[*map(lab.encode, each)] for each in padded])
+        self._scored, self._end_key = any(task.answers), lab.encode(String(task.end_key or ""))
         self._reward = lab.tensor(design.rewards, torch.float32) if "reward" in task.table else None
+        self._declare_times()
+        self._declare_records()
+        self._phase, self._given, self._draws = lab.field(_WAITING), lab.field(0), lab.draws("trial order")
 
-        count = task.draws or len(task.table)
-        choices = [*(task.labels.get(response, response) for response in responses), "(other)"]
-        scored = {"correct": False} if any(design.answers) else {}
-        self.records = lab.record(count, {"choice": choices, "rt": math.nan, **scored, "row": 0})
-        self.records.join(
-            "row", task.table.rename(columns={name: f"{name}_in_table" for name in RESULT_COLUMNS})
+    def _declare_times(self) -> None:
+        design, tensor = self._task.design, self.lab.tensor
+        limits = [self._task.time_limit if math.isnan(seconds) else seconds for seconds in design.durations]
+        self._fixed = tensor([not math.isnan(seconds) for seconds in design.durations], torch.bool)
+        self._duration = tensor([*map(milliseconds, limits)])
+        self._exposure = tensor(
+            [NEVER if math.isnan(each) else milliseconds(each) for each in design.exposures]
         )
-        self._phase, self._onset, self._draws = lab.field(_STIMULUS), lab.field(0), lab.draws("trial order")
+        self._pause = tensor([*map(milliseconds, design.feedback_durations)])
+
+    def _declare_records(self) -> None:
+        task = self._task
+        self._choices, self._times = task.numbered("choice"), task.numbered("rt")
+        columns: dict[str, type] = {}
+        for choice, time in zip(self._choices, self._times, strict=True):
+            columns |= {choice: str, time: float}
+        columns |= {"correct": bool} if self._scored else {}
+        self.records = self.lab.record(task.draws or len(task.table), **columns, row=int)
+        taken = {name: f"{name}_in_table" for name in ("agent", "trial", "correct", *columns)}
+        # These stay text, so that an `answer` of 1 equals a `choice` of 1.
+        words = [name for name in task.table.columns if re.fullmatch(r"stimulus_?\d*|answer|feedback", name)]
+        self.records.join("row", with_numbers(task.table, skip=words).rename(columns=taken))
+
+    def _declare_sounds(self, column: Sequence[Sound | None]) -> tuple[Playlist, Int[Tensor, " row"]]:
+        """Return a column's sounds, and the position among them of each row's, or -1."""
+        positions = {sound: position for position, sound in enumerate(dict.fromkeys(filter(None, column)))}
+        which = self.lab.tensor([positions[sound] if sound else -1 for sound in column])
+        return self.lab.sounds.add(list(positions)), which
 
     def _declare_screens(self, screens: Sequence[Sequence[Text]]) -> None:
         looks = {screen: look for look, screen in enumerate(dict.fromkeys(map(tuple, screens)))}
@@ -155,46 +191,74 @@ class TableSession(Experiment):
     def begin(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
         """Start a trial with this row of the table."""
         lab = self.lab
-        self._phase[rows], self._onset[rows] = _STIMULUS, lab.now[rows]
+        duration, exposure = self._duration.index_select(0, row), self._exposure.index_select(0, row)
+        self._phase[rows], self._given[rows] = torch.where(exposure < duration, _EXPOSURE, _WAITING), 0
         self._show(rows, row)
+        for playlist, positions in self._sounds:
+            which = positions.index_select(0, row)
+            if hearing := rows.where(which >= 0):
+                playlist.play(hearing, hearing.pick(which).clamp(min=0))
         if self._task.fixation:
             lab.fixate(rows, self._window.x + self._task.ending.x, self._window.y + self._task.ending.y)
         if self._goal:
-            lab.set_buffer(
-                rows, "goal", {slot: codes.index_select(0, row) for slot, codes in self._goal.items()}
-            )
-        lab.timer.start(rows, self._duration.index_select(0, row))
+            lab.set_buffer(rows, "goal", {slot: values[row] for slot, values in self._goal.items()})
+        lab.timer.start(rows, torch.minimum(duration, exposure))
 
     def on_key(self, rows: Rows, keys: Codes) -> None:
-        records = self.records
-        if not (first := rows.where((self._phase[rows] == _STIMULUS) & (records.read(rows, "choice") < 0))):
-            return
-        row, choice = records.read(first, "row"), self._choice_of(first.pick(keys))
-        answer = self._answer.index_select(0, row)
-        records.write(first, choice=choice, rt=self.lab.seconds_since(first, self._onset))
-        if any(self._task.design.answers):
-            records.write(first, correct=choice == answer)
+        given, most = self._given[rows], self._task.responses
+        open_, last = (self._phase[rows] <= _WAITING) & (given < most), equal(keys, self._end_key)
+        for number, giving in rows.split((given + 1) * (open_ & ~last), most + 1):
+            response = {self._choices[number - 1]: giving.pick(keys)}
+            self.records.write(giving, **response, **{self._times[number - 1]: self.lab.trial_time(giving)})
+        given = (given + 1).masked_fill(last, most)
+        self._given[rows] = given.clamp(max=most)
+        if complete := rows.where(open_ & (given == most)):
+            self._complete(complete)
+
+    def _complete(self, rows: Rows) -> None:
+        """The agents have given their last response of the trial."""
+        row = self.records.read(rows, "row")
         if self._reward is not None:
-            reward = self._reward.index_select(0, row) * ((choice == answer) | (answer < 0))
-            if paid := first.where(~reward.isnan()):
+            earned = self._correct(rows, row) | (self._answer[row, 0] == NIL)
+            reward = self._reward.index_select(0, row) * earned
+            if paid := rows.where(~reward.isnan()):
                 self.lab.reward(paid, paid.pick(reward))
-        if ended := first.where(~self._fixed.index_select(0, row)):
-            self.on_timer(ended)
+        if ended := rows.where(~self._fixed.index_select(0, row)):
+            self._close(ended)
+
+    def _correct(self, rows: Rows, row: Int[Tensor, " row"]) -> Bool[Tensor, " row"]:
+        responses = torch.stack([self.records.read(rows, choice) for choice in self._choices], dim=1)
+        return equal(responses, self._answer.index_select(0, row)).all(dim=1)
 
     def on_speech(self, rows: Rows, words: Codes) -> None:
         self.on_key(rows, words)
 
     def on_timer(self, rows: Rows) -> None:
-        phase, row = self._phase[rows], self.records.read(rows, "row")
+        phase = self._phase[rows]
+        if exposed := rows.where(phase == _EXPOSURE):
+            row = self.records.read(exposed, "row")
+            self._phase[exposed] = _WAITING
+            if self._screen:
+                self._screen.hide(exposed)
+            self.lab.timer.start(exposed, self._duration[row] - self._exposure[row])
+        if waited := rows.where(phase == _WAITING):
+            self._close(waited)
+        if informed := rows.where(phase == _FEEDBACK):
+            self._end_trial(informed)
+        if over := rows.where(phase == _ENDING):
+            self.lab.status[over] = FINISHED
+
+    def _close(self, rows: Rows) -> None:
+        """Take no more responses, and go on to any feedback."""
+        row = self.records.read(rows, "row")
+        if self._scored:
+            self.records.write(rows, correct=self._correct(rows, row))
         pause = self._pause.index_select(0, row)
-        feedback = (phase == _STIMULUS) & (pause > 0)
-        if showing := rows.where(feedback):
+        if showing := rows.where(pause > 0):
             self._phase[showing] = _FEEDBACK
             self._show(showing, showing.pick(row) + len(self._pause))
             self.lab.timer.start(showing, showing.pick(pause))
-        if self._task.ending.words and (over := rows.where(phase == _ENDING)):
-            self.lab.status[over] = FINISHED
-        if ending := rows.where(~feedback & (phase != _ENDING)):
+        if ending := rows.where(pause == 0):
             self._end_trial(ending)
 
     def _end_trial(self, rows: Rows) -> None:

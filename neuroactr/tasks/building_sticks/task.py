@@ -19,7 +19,7 @@ from neuroactr.tasks.building_sticks.problems import CLASSIC, HUMAN_OVERSHOOT_PE
 
 OPTIONS = ("overshoot", "undershoot")
 LEADS_TO = {"overshoot": ("decide-over", "force-over"), "undershoot": ("decide-under", "force-under")}
-TIME_LIMIT_MS = 60_000
+TIME_LIMIT = 60.0  # seconds
 
 _LONGEST = 2000  # pixels
 _LEFT, _BUILT_Y = 75, 135
@@ -78,7 +78,6 @@ class _Session(Experiment):
     def __init__(self, task: BuildingSticks, lab: Lab) -> None:
         super().__init__(lab)
         window = lab.open_window()
-        lab.devices.add("mouse")
         lab.decision = [task.leads_to.get(option, ()) for option in OPTIONS]
         self._problems = lab.tensor(task.problems)
         self._draws = lab.draws("problem") if task.trials else None
@@ -94,20 +93,19 @@ class _Session(Experiment):
         )
         self._done = lab.display.add([window.text("Done", 180, 200)])
 
-        self._lengths, self._built, self._onset = lab.field(0, 4), lab.field(0), lab.field(0)
-        nan = float("nan")
-        times = {"rt": nan, "first_click": nan, "last_click": nan}
-        counts = {**dict.fromkeys(Problem._fields, 0), "solved": False, "clicks": 0, "resets": 0}
-        probabilities = {f"p_{option}": nan for option in OPTIONS}
+        self._lengths, self._built = lab.field(0, 4), lab.field(0)
+        times = dict.fromkeys(("rt", "first_click", "last_click"), float)
+        counts = {**dict.fromkeys(Problem._fields, int), "solved": bool, "clicks": int, "resets": int}
+        probabilities = {f"p_{option}": float for option in OPTIONS}
         self._records = lab.record(
-            task.trials or len(task.problems), {"choice": OPTIONS, **times, **counts, **probabilities}
+            task.trials or len(task.problems), choice=OPTIONS, **times, **counts, **probabilities
         )
 
     def start(self, rows: Rows) -> None:
         lab = self.lab
         problem = self._draws.below(rows, len(self._problems)) if self._draws else self._records.trial(rows)
         lengths = self._problems.index_select(0, problem)
-        self._lengths[rows], self._built[rows], self._onset[rows] = lengths, 0, lab.now[rows]
+        self._lengths[rows], self._built[rows] = lengths, 0
         self._records.write(rows, **dict(zip(Problem._fields, lengths.unbind(dim=1), strict=True)))
         self._panel.show(rows)
         for stick, length in zip(self._sticks, lengths.unbind(dim=1), strict=True):
@@ -115,7 +113,7 @@ class _Session(Experiment):
         self._built_stick.hide(rows)
         self._done.hide(rows)
         lab.hand_to_mouse(rows)
-        lab.timer.start(rows, TIME_LIMIT_MS)
+        lab.after(rows, TIME_LIMIT)
 
     def on_decision(self, rows: Rows, probabilities: Float[Tensor, "row option"]) -> None:
         if first := rows.where(self._records.read(rows, "choice") < 0):
@@ -145,21 +143,19 @@ class _Session(Experiment):
             records.write(
                 first,
                 choice=(first.pick(button) != _B).long(),
-                first_click=self.lab.seconds_since(first, self._onset),
+                first_click=self.lab.trial_time(first),
             )
         if changed := rows.where(built != was):
             self._built_stick.change(
                 changed, changed.pick(built).clamp(-self._longest, 2 * self._longest) + self._longest
             )
         if solved := rows.where(built == target):
-            records.write(solved, solved=True, last_click=self.lab.seconds_since(solved, self._onset))
+            records.write(solved, solved=True, last_click=self.lab.trial_time(solved))
             self._done.show(solved)
 
     def on_idle(self, rows: Rows) -> None:
         records = self._records
-        records.write(
-            rows, rt=self.lab.seconds_since(rows, self._onset).where(records.read(rows, "solved"), torch.nan)
-        )
+        records.write(rows, rt=self.lab.trial_time(rows).where(records.read(rows, "solved"), torch.nan))
         if going_on := self.lab.next_trial(rows):
             self.start(going_on)
 
