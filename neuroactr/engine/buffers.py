@@ -9,7 +9,8 @@ from neuroactr.engine.layout import Chunks, Layout
 from neuroactr.engine.registers import NIL_COLUMN, Registers
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.values import IN_BUFFER, NIL, code_of
+from neuroactr.engine.state import Field
+from neuroactr.engine.values import IN_BUFFER, NIL, Codes, code_of
 from neuroactr.language.buffers import BUFFERS
 
 # The status has a bit for each answer to the query `buffer`.
@@ -34,6 +35,7 @@ class Buffer:
         self.chunk_name = code_of(IN_BUFFER + list(BUFFERS).index(name))
         # Memory sets this if it wants the chunks that leave. The flag is False for one that is overwritten.
         self.on_leaving: Callable[[Rows, Buffer, bool], None] | None = None
+        self.origin: Field | None = None  # see `Memory.origin`
 
     def column(self, slot: str) -> int:
         """Return the register that holds `slot`."""
@@ -47,16 +49,20 @@ class Buffer:
         """Return a slot's value, or nil where the buffer has no chunk."""
         return self._registers.field.columns(rows, self.column(name)).where(self.has(rows), NIL)
 
-    def set(self, rows: Rows, chunks: Chunks, *, requested: bool | Bool[Tensor, " row"] = True) -> None:
+    def set(
+        self,
+        rows: Rows,
+        chunks: Chunks,
+        *,
+        requested: bool | Bool[Tensor, " row"] = True,
+        origin: Codes | int = NIL,
+    ) -> None:
         """Put chunks in the buffer, after sending any that it holds to memory."""
         self._leave(rows, to_memory=True)
         self.slots[rows] = chunks
-        self.status[rows] = FULL + _origin(requested)
-
-    def overwrite(self, rows: Rows, chunks: Chunks) -> None:
-        """Put chunks in the buffer, in place of any that it holds."""
-        self.erase(rows)
-        self.set(rows, chunks, requested=False)
+        self.status[rows] = FULL + _asked(requested)
+        if self.origin:
+            self.origin[rows] = origin
 
     def modify(self, rows: Rows, changes: Request) -> None:
         """Change some slots of the chunk in the buffer."""
@@ -74,12 +80,12 @@ class Buffer:
 
     def fail(self, rows: Rows, *, requested: bool | Bool[Tensor, " row"] = True) -> None:
         """Flag a failure. A buffer that holds a chunk keeps it."""
-        self.status[rows] = self.status[rows].where(self.has(rows), FAILURE + _origin(requested))
+        self.status[rows] = self.status[rows].where(self.has(rows), FAILURE + _asked(requested))
 
     def _leave(self, rows: Rows, *, to_memory: bool) -> None:
         if self.on_leaving and (leaving := rows.where(self.has(rows))):
             self.on_leaving(leaving, self, to_memory)
 
 
-def _origin(requested: bool | Tensor) -> int | Tensor:
+def _asked(requested: bool | Tensor) -> int | Tensor:
     return UNREQUESTED + requested * (REQUESTED - UNREQUESTED)

@@ -5,7 +5,7 @@ number of places, each empty or showing one row. A task edits a draft, which vis
 when it next updates.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -74,9 +74,7 @@ class Display:
         self._features = [Feature({}, {})]  # row 0 is an empty place
         self._rows: dict[tuple[frozenset, frozenset], int] = {}
         self.size = 0
-        self.due = core.clock.timer()
-        # The procedural module holds an update back while a production is about to ask something of vision.
-        self.held_until: Callable[[Rows], Int[Tensor, " row"]] | None = None
+        self._due = core.clock.timer()
 
     def add(self, looks: Sequence[Sequence[Feature]]) -> Item:
         """Declare an item with these looks. It is not on the screen until it is shown."""
@@ -111,6 +109,7 @@ class Display:
         self.names, self._draft_names = core.field(NIL, self.size), core.field(NIL, self.size)
         self._touched = core.field(False, self.size)
         self._edits = core.field(0)
+        self.locked, self._waiting = core.field(False), core.field(False)
         self.onset = core.field(LONG_AGO, self.size)
         self.unseen = core.field(False, self.size)
         self.finst = core.field(LONG_AGO, self.size)  # when it was placed
@@ -136,7 +135,20 @@ class Display:
             self._touched.set_columns(rows, places, True)
         self._draft.set_columns(rows, places, features)
         self._draft_names.set_columns(rows, places, names.where(features != 0, NIL))
-        self.due.start(rows, 0)
+        self._due.start(rows, 0)
+
+    def lock(self, rows: Rows, locked: Bool[Tensor, " row"]) -> None:
+        """Hold updates back where `locked`, and elsewhere let any that is waiting go ahead."""
+        self.locked[rows] = locked
+        if released := rows.where(self._waiting[rows] & ~locked):
+            self._due.start(released, 0)
+
+    def ready(self, everyone: Rows) -> Rows:
+        """Return the agents whose display is to be updated now."""
+        if not (rows := self._due.ring(everyone)):
+            return rows
+        locked = self._waiting[rows] = self.locked[rows]
+        return rows.where(~locked)
 
     def update(self, rows: Rows) -> Update:
         """Show the draft."""

@@ -57,6 +57,7 @@ class Parts:
         for name, chunk in self.core.model.buffer_chunks.items():
             buffer, defined = self.buffers[name], self.core.model.chunks.get(chunk)
             slots = self.core.tensor(buffer.layout.encode(defined.slots if defined else {}))
-            buffer.set(everyone, slots, requested=name in self.core.model.requested_buffers)
+            requested = name in self.core.model.requested_buffers
+            buffer.set(everyone, slots, requested=requested, origin=self.core.symbols.encode(chunk))
             if self.trace:
                 self.trace.note(everyone, name, f"SET-BUFFER-CHUNK {name.upper()} {chunk.upper()}")

@@ -50,7 +50,11 @@ _EVERY_BUFFER: dict[str, tuple[Value, ...]] = {
 _OWN_QUERIES: dict[str, dict[str, tuple[Value, ...]]] = {
     "retrieval": {"recently-retrieved": _TRUTH},
     "visual-location": {"attended": (*_TRUTH, "new")},
-    "visual": {**_STAGES, "scene-change": _TRUTH, "last-command": ("none", *COMMANDS["visual"])},
+    "visual": {
+        **_STAGES,
+        "scene-change": _TRUTH,
+        "last-command": ("none", *COMMANDS["visual"], "find-location", "set-visloc-default"),
+    },
     "manual": {**_STAGES, "last-command": ("none", *COMMANDS["manual"])},
     "vocal": {**_STAGES, "last-command": ("none", *COMMANDS["vocal"])},
     "aural-location": {"attended": _TRUTH, "finished": _TRUTH},

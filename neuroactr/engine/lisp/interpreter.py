@@ -239,8 +239,10 @@ class Lisp:
                 chunks = self._memory.slots_of(rows, self.value(arguments[0], scope))
                 return self._memory.layout.named_slot(chunks, self.value(arguments[1], scope))
             case "trigger-reward":
-                self.reward(rows, self.value(arguments[0], scope))
-                return rows.full(TRUE)
+                amounts = self.value(arguments[0], scope)
+                if paid := rows.where(amounts != NIL):
+                    self.reward(paid, paid.pick(amounts))
+                return truth_codes(amounts != NIL)
         limit, draws = self._number(arguments[0], scope), self._random.uniform(rows)
         self._require(call, scope, limit.value)
         if call.function == "act-r-noise":

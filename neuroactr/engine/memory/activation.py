@@ -11,7 +11,7 @@ from neuroactr import equations
 from neuroactr.engine.buffers import Buffer
 from neuroactr.engine.clock import LONG_AGO
 from neuroactr.engine.core import Core
-from neuroactr.engine.memory.attributes import History, Standing
+from neuroactr.engine.memory.attributes import TICKS_PER_MS, History, Standing
 from neuroactr.engine.memory.candidates import Candidates
 from neuroactr.engine.memory.similarity import PairTable, Similarities, unless_nan
 from neuroactr.engine.memory.store import OUTSIDE, Memory
@@ -86,7 +86,8 @@ class Activation:
         if not history.references:
             return equations.optimized_base_level(count, lifetime, decay)
         references = found.get(history.references)
-        ages, used = (now[:, :, None] - references) / 1000, references != LONG_AGO
+        ages = (now[:, :, None] * TICKS_PER_MS - references) / (1000 * TICKS_PER_MS)
+        used = references != LONG_AGO
         if self._core.has("ol"):
             return equations.hybrid_base_level(ages, used, count, lifetime, decay)
         return equations.base_level(ages, used, decay)
@@ -109,7 +110,8 @@ class Activation:
         if self._core.setting("nsji") is not True:
             strengths = strengths.clamp(min=0)
         if self._sji:
-            strengths = unless_nan(self._sji(sources[:, None, :], names), strengths)
+            origins = found.get(self._memory.origin)[:, :, None] if self._memory.origin else names
+            strengths = unless_nan(self._sji(sources[:, None, :], origins), strengths)
         return equations.spreading_activation(torch.cat(shares, dim=1), strengths)
 
     def _fan(self, rows: Rows, sources: Int[Tensor, "row source"]) -> Float[Tensor, "row source"]:

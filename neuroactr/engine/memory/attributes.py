@@ -15,6 +15,9 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, Scalar, State
 from neuroactr.language.model import Chunk
 
+# References that `set-base-levels` spaces evenly fall between milliseconds. A power of 2 loses no precision.
+TICKS_PER_MS = 1024
+
 
 @dataclass(frozen=True)
 class Attribute:
@@ -70,7 +73,7 @@ class Standing:
 
 
 class History:
-    """When each chunk was made and used. Times are in milliseconds, newest first."""
+    """When each chunk was made and used. `created` is in milliseconds; references are ticks, newest first."""
 
     def __init__(self, core: Core, attributes: Attributes, chunks: list[Chunk]) -> None:
         self._core = core
@@ -81,7 +84,7 @@ class History:
         self.references: Attribute | None = None
         if form is not True:
             lists = [_references(chunk, form) for chunk in chunks]
-            width = form or max(map(len, lists))
+            width = form or max(*map(len, lists), 1)
             self.references = attributes.add(
                 [[*row, *[LONG_AGO] * (width - len(row))] for row in lists], LONG_AGO
             )
@@ -91,7 +94,8 @@ class History:
         self.count.own.put(rows, row, self.count.own.at(rows, row) + 1)
         if self.references:
             older = self.references.own.at(rows, row)[:, :-1]
-            self.references.own.put(rows, row, torch.cat([self._core.clock.now[rows][:, None], older], dim=1))
+            now = self._core.clock.now[rows] * TICKS_PER_MS
+            self.references.own.put(rows, row, torch.cat([now[:, None], older], dim=1))
 
     def reserve(self, state: State, more: int) -> None:
         """Make room for `more` uses of any chunk."""
@@ -102,6 +106,6 @@ class History:
 
 def _references(chunk: Chunk, most: int | None) -> list[int]:
     if chunk.references is not None:
-        return [milliseconds(time) for time in chunk.references[:most]]
-    count = math.ceil(chunk.reference_count)
-    return [milliseconds(chunk.creation_time * j / count) for j in range(1, min(count, most or count) + 1)]
+        return [milliseconds(time) * TICKS_PER_MS for time in chunk.references[:most]]
+    count, created = chunk.reference_count, milliseconds(chunk.creation_time) * TICKS_PER_MS
+    return [round(created * j / count) for j in range(1, round(min(count, most or count)) + 1)]

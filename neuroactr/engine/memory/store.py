@@ -13,7 +13,7 @@ from torch import Tensor
 from neuroactr.engine.buffers import Buffer
 from neuroactr.engine.core import Core
 from neuroactr.engine.layout import Chunks, Layout
-from neuroactr.engine.memory.attributes import Attributes, History, Standing
+from neuroactr.engine.memory.attributes import Attribute, Attributes, History, Standing
 from neuroactr.engine.memory.shared import SharedChunks
 from neuroactr.engine.plan import FEATURE_SLOT, RETRIEVING, Plan
 from neuroactr.engine.registers import Registers
@@ -21,7 +21,7 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.values import IN_BUFFER, NIL, STORED, Codes, code_of, index_of, within
 
-# Fingerprints are odd. A row with one of these never merges: it is not in memory, or is a duplicate for good.
+# Fingerprints are odd. A row with one of these never merges: it is not in memory, or a twin has displaced it.
 OUTSIDE, DUPLICATE = 0, 2
 
 
@@ -43,6 +43,12 @@ class Memory:
         self.slots = self._attributes.add(self.shared.slots, NIL)
         self.name = self._attributes.add(code_of(torch.arange(len(chunks))), NIL)
         self.standing = Standing(self._attributes, chunks) if searched else None
+        # The chunk of the model file that each is a copy of. A changed copy keeps its base level and Sji.
+        levels = not core.has("bll") and any(chunk.base_level is not None for chunk in chunks)
+        inheriting = plan.stored if searched and (levels or core.model.sji) else ()
+        self.origin = self._attributes.add(self.name.shared, NIL) if inheriting else None
+        for name, buffer in buffers.items():
+            buffer.origin = core.field(NIL) if name in inheriting else None
         learning = searched and core.has("bll")
         self.history = History(core, self._attributes, chunks) if learning or count_uses else None
         self._known = self.shared.by_fingerprint if plan.stored and len(self.shared.in_memory) else None
@@ -57,16 +63,30 @@ class Memory:
 
     def slots_of(self, rows: Rows, names: Int[Tensor, " row"]) -> Chunks:
         """Return the chunks with these names, in memory's layout. Any other value has no slots."""
-        chunks = self.shared.slots.index_select(0, self.shared.row_of(names))
-        if self._plan.stored:
-            row = index_of(names) - STORED
-            if stored := rows.where((row >= 0) & (row < self.used[rows])):
-                row = stored.pick(row).clamp(0, self.fingerprint.width(rows.state) - 1)
-                chunks = stored.place(chunks, self.slots.own.at(stored, row))
+        chunks = self._look_up(rows, names, self.slots)
         for buffer in self._pointed_at:
             if held := rows.where(names == buffer.chunk_name):
                 chunks = held.place(chunks, self.layout.convert(buffer.slots[held], buffer.layout))
         return chunks
+
+    def origin_of(self, rows: Rows, names: Int[Tensor, " row"]) -> Codes | int:
+        """Return the `origin` of the chunks with these names, or nil if it makes no difference."""
+        if not self.origin:
+            return NIL
+        origins = self._look_up(rows, names, self.origin)
+        for buffer in self._pointed_at:
+            assert buffer.origin  # a buffer that is pointed at is stored
+            origins = buffer.origin[rows].where(names == buffer.chunk_name, origins)
+        return origins
+
+    def _look_up(self, rows: Rows, names: Int[Tensor, " row"], attribute: Attribute) -> Tensor:
+        values = attribute.shared.index_select(0, self.shared.row_of(names))
+        if self._plan.stored:
+            row = index_of(names) - STORED
+            if stored := rows.where((row >= 0) & (row < self.used[rows])):
+                row = stored.pick(row).clamp(0, self.fingerprint.width(rows.state) - 1)
+                values = stored.place(values, attribute.own.at(stored, row))
+        return values
 
     def reserve(self, state: State, steps: int) -> None:
         """Make room for all that can reach memory in this many steps."""
@@ -93,7 +113,7 @@ class Memory:
         if buffer.name in self._plan.retrievable:
             self._arrivals[rows] = self._arrivals[rows] + 1
         if fresh := rows.where(~merged):
-            self._create(fresh, fresh.pick(row), self.layout.convert(fresh.pick(chunks), buffer.layout))
+            self._create(fresh, fresh.pick(row), fresh.pick(chunks), buffer)
         if self.history and shared is not None and (copying := rows.where(merged & ~own)):
             self._attributes.copy(copying, copying.pick(shared), copying.pick(row))
         if adding := rows.where(~own if self.history else ~merged):
@@ -108,15 +128,19 @@ class Memory:
         if buffer.name in self._plan.pointed_at:
             names = self.name.own.at(rows, row)
             self._rename(
-                rows, buffer, names if shared is None else code_of(shared).where(shared > 0, names), merged
+                rows, buffer, names if shared is None else code_of(shared).where(merged & ~own, names)
             )
 
-    def _create(self, rows: Rows, row: Int[Tensor, " row"], chunks: Chunks) -> None:
-        self.slots.own.put(rows, row, chunks)
+    def _create(self, rows: Rows, row: Int[Tensor, " row"], chunks: Chunks, buffer: Buffer) -> None:
+        self.slots.own.put(rows, row, self.layout.convert(chunks, buffer.layout))
         self.name.own.put(rows, row, code_of(STORED + row))
         if self.standing:
             # Unlike the row number, this does not depend on which other chunks are kept.
             self.standing.identity.own.put(rows, row, self._arrivals[rows])
+        if self.standing and self.origin and buffer.origin:
+            origins, level = buffer.origin[rows], self.standing.base_level
+            self.origin.own.put(rows, row, origins)
+            level.own.put(rows, row, level.shared.take(self.shared.row_of(origins)))
         if self.history:
             self.history.created.own.put(rows, row, self._core.clock.now[rows])
         if self._pointed_at:
@@ -129,20 +153,27 @@ class Memory:
         held.copy_(feature.where(feature != NIL, held))
         self.slots.own.put(rows, row, chunks)
 
-    def _rename(self, rows: Rows, buffer: Buffer, names: Codes, merged: Bool[Tensor, " row"]) -> None:
+    def _rename(self, rows: Rows, buffer: Buffer, names: Codes) -> None:
         self.registers.rename(rows, buffer.chunk_name, names)
         if loose := rows.where(self._loose[rows]):
             part = slice(self.width(loose))
             chunks, prints = self.slots.own.columns(loose, part), self.fingerprint.columns(loose, part)
             pointers = chunks == buffer.chunk_name
             chunks = torch.where(pointers, loose.pick(names)[:, None, None], chunks)
-            # ACT-R files a chunk under the names that its slots held then, and a merge retires a name.
-            refiled = self.layout.fingerprint(chunks).where(~loose.pick(merged)[:, None], DUPLICATE)
+            # A chunk that has come to equal another does not merge with it, but takes all later merges.
+            moved, refiled = pointers.any(dim=2) & (prints & 1 == 1), self.layout.fingerprint(chunks)
+            displaced = _among(prints, refiled.where(moved, DUPLICATE))
             self.slots.own.set_columns(loose, part, chunks)
             self.fingerprint.set_columns(
-                loose, part, refiled.where(pointers.any(dim=2) & (prints & 1 == 1), prints)
+                loose, part, refiled.where(moved, prints.masked_fill(displaced, DUPLICATE))
             )
             self._loose[loose] = _in_buffer(chunks).flatten(1).any(dim=1)
+
+
+def _among(values: Int[Tensor, "row item"], others: Int[Tensor, "row other"]) -> Bool[Tensor, "row item"]:
+    ordered = others.sort(dim=1).values
+    places = torch.searchsorted(ordered, values.contiguous()).clamp(max=ordered.shape[1] - 1)
+    return ordered.gather(1, places) == values
 
 
 def _in_buffer(codes: Codes) -> Bool[Tensor, "..."]:

@@ -27,6 +27,7 @@ class Imaginal(Module):
         self._pending = parts.registers.allocate(len(self._buffer.layout))
         self._done = self.core.clock.timer()
         self._modifying = self.core.field(False)
+        self._modified = any(a.kind == "*" and a.buffer == "imaginal" for a in parts.plan.actions)
         self._actions = _Actions(parts) if parts.plan.requests("imaginal-action") else None
 
     def request(self, buffer: str, rows: Rows, request: Request) -> None:
@@ -48,6 +49,14 @@ class Imaginal(Module):
         layout = self._buffer.layout
         self._begin(rows, request.written_over(rows.full(_UNCHANGED, len(layout)), layout), modifying=True)
 
+    def _change(self, rows: Rows) -> None:
+        """Make the modifications that are due. The module stays busy until `after_firing`."""
+        due = self._done.due[rows] == self.core.clock.instant[rows]
+        if changing := rows.where(due & self._modifying[rows]):
+            changes = self._pending[changing]
+            self._buffer.slots[changing] = changes.where(changes != _UNCHANGED, self._buffer.slots[changing])
+            self._pending[changing] = _UNCHANGED
+
     def _begin(self, rows: Rows, chunks: Chunks, *, modifying: bool) -> None:
         if free := rows.where(~self._done.pending(rows)):
             self._pending[free], self._modifying[free] = free.pick(chunks), modifying
@@ -63,6 +72,8 @@ class Imaginal(Module):
         return self._actions.failed[rows] if self._actions else rows.full(False)
 
     def before_firing(self, everyone: Rows) -> None:
+        if self._modified:
+            self._change(everyone)
         if self._actions:
             self._actions.had_chunk[everyone] = self._buffer.has(everyone)
             self._fail(self._actions, everyone)
@@ -79,6 +90,8 @@ class Imaginal(Module):
     def after_firing(self, everyone: Rows) -> None:
         if self._actions:
             self._fail(self._actions, everyone)  # one that takes no time
+        if self._modified:
+            self._change(everyone)  # likewise
         if not (rows := self._done.ring(everyone)):
             return
         modifying = self._modifying[rows]
@@ -86,10 +99,8 @@ class Imaginal(Module):
             self._buffer.clear(making)  # first, since the new chunk may name the old one
             self._buffer.set(making, self._pending[making])
             self.note(making, "SET-BUFFER-CHUNK-FROM-SPEC IMAGINAL")
-        if changing := rows.where(modifying):
-            changes = self._pending[changing]
-            self._buffer.slots[changing] = changes.where(changes != _UNCHANGED, self._buffer.slots[changing])
-            self.note(changing, "MOD-BUFFER-CHUNK IMAGINAL")
+        if self.trace:
+            self.note(rows.where(modifying), "MOD-BUFFER-CHUNK IMAGINAL")
 
 
 class _Actions:

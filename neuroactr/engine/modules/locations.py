@@ -39,6 +39,12 @@ class Focus:
         self.feature = parts.core.field(NIL)  # the feature that `location` was made from
         self.engaged = parts.core.field(False)  # False at first and after a `clear`
 
+    def follow(self, rows: Rows, other: "Focus") -> None:
+        """Move to where `other` is."""
+        if other is not self:
+            self.location[rows], self.point[rows] = other.location[rows], other.point[rows]
+            self.feature[rows] = other.feature[rows]
+
 
 class Locations:
     """The visual-location buffer."""
@@ -93,8 +99,10 @@ class Locations:
                 self._schedule_unstuffing(stuffing)
 
     def unstuff(self, everyone: Rows) -> None:
-        """Withdraw stuffed chunks that have gone unused for too long."""
-        if rows := self._unstuff.ring(everyone):
+        """Withdraw stuffed chunks that have gone unused for too long. A firing at this instant comes first."""
+        if (due := self._unstuff.ring(everyone)) and (
+            rows := due.where(self.buffer.has(due, FULL | UNREQUESTED))
+        ):
             self.buffer.erase(rows)
             if self._parts.trace:
                 self._parts.trace.note(rows, "visual", "ERASE-BUFFER VISUAL-LOCATION")
@@ -138,7 +146,7 @@ class Locations:
         for position, line in enumerate(lines):
             values[:, position] = line.codes
         self._default_values[rows] = values
-        self.stuff(rows)
+        self.stuff(rows.where(~self._display.locked[rows]))
 
     def _default_request(self, rows: Rows, form: tuple[Slot, ...]) -> Request:
         lines = []

@@ -54,6 +54,15 @@ class Motor(Module):
         self._last = core.field(0.0, 5)
         # Where the cursor and the right hand will be once every requested movement is done.
         self._cursor, self.at_mouse = core.field(0.0, 2), core.field(False)
+        clears = any(
+            slot.name == "clear" or slot.value == "clear"
+            for r in parts.plan.requests("manual")
+            for slot in r.slots
+        )
+        # The same before the latest request, for a `clear` that cuts off its preparation.
+        self._before = (
+            ((self._cursor, core.field(0.0, 2)), (self.at_mouse, core.field(False))) if clears else ()
+        )
         self._commands = {"punch": self._strike, "peck-recoil": self._strike, "press-key": self._press_key}
         if "mouse" in self._devices:
             self._commands |= {"click-mouse": self._click, "move-cursor": self._move_cursor}
@@ -93,14 +102,23 @@ class Motor(Module):
             self._stages.last_command.set(asking, command)
             self.note(asking, command.upper())
             if handler is None:
-                self._last[asking] = 0.0
-                self._stages.clear(asking, self.core.duration("motor-feature-prep-time", asking))
+                self._clear(asking)
                 continue
             jammed = self._stages.preparing(asking)
             if self.trace:
                 self.note(asking.where(jammed), "Module :MOTOR jammed")
             if free := asking.where(~jammed):
+                for present, earlier in self._before:
+                    earlier[free] = present[free]
                 handler(free, part.pick(free))
+
+    def _clear(self, rows: Rows) -> None:
+        cut_off = rows.where(self._stages.preparing(rows))
+        for present, earlier in self._before:
+            present[cut_off] = earlier[cut_off]
+            earlier[rows] = present[rows]
+        self._last[rows] = 0.0
+        self._stages.clear(rows, self.core.duration("motor-feature-prep-time", rows))
 
     def _press_key(self, rows: Rows, request: Request) -> None:
         if "keyboard" in self._devices:
@@ -124,11 +142,14 @@ class Motor(Module):
         keys = self._key_at[100 * column.clamp(-1, 14) + row.clamp(0, 99)]
         typed = torch.where((keys != NIL) & ("keyboard" in self._devices), _KEY, _NOTHING)
         clicks = self._on_mouse(rows, hand)
+        # On the mouse, a finger presses the button of whichever finger rests where it lands.
+        landing = torch.stack([column, row], dim=1)[:, None]
+        on_button, button = (landing == self._rests[_RIGHT * len(FINGERS) :]).all(dim=2).max(dim=1)
         if striking := rows.where((hand >= 0) & (finger >= 0)):
             parts = (
                 _features(rows, style, hand, finger, distance, direction),
-                typed.where(~clicks, _CLICK),
-                finger.where(clicks, keys),
+                typed.where(~clicks, _CLICK * on_button),
+                button.where(clicks, keys),
             )
             self._tap(striking, _Movement(*map(striking.pick, parts)))
 
@@ -150,15 +171,15 @@ class Motor(Module):
     def _move_cursor(self, rows: Rows, request: Request) -> None:
         memory, thing = self.parts.memory, request.value(rows, "object")
         target = place = memory.slots_of(rows, thing.where(thing != NIL, request.value(rows, "loc")))
-        if request.line("object"):
-            position = memory.layout.slot(target, "screen-pos")
-            place = memory.slots_of(rows, position).where((position != NIL)[:, None], target)
-        point = point_of(self.parts, place)
+        position = memory.layout.slot(target, "screen-pos")
+        if seen := rows.where(position != NIL):
+            place = seen.place(target, memory.slots_of(seen, seen.pick(position)))
+        point, placed = point_of(self.parts, place), memory.layout.slot(place, "distance") != NIL
         pixels, direction = polar(point[:, :2] - self._cursor[rows])
         across, down = (numbers(memory.layout.slot(target, side)).float() for side in ("width", "height"))
         width = degrees(approach_width(across, down, direction), point[:, 2])
         width = width.where(width > 0, self.core.number("default-target-width", rows))
-        if moving := rows.where(self.at_mouse[rows] & (pixels > 0)):
+        if moving := rows.where(self.at_mouse[rows] & placed & (pixels > 0)):
             self._cursor[moving] = moving.pick(point[:, :2])
             self._point(
                 moving, moving.pick(degrees(pixels)), moving.pick(direction), moving.pick(width), _MOVE

@@ -114,9 +114,8 @@ class Retrieval(Module):
             self._failed[failing] = True
         if arriving := rows.where(names != NIL):
             names = arriving.pick(names)
-            self._buffer.set(
-                arriving, self._buffer.layout.convert(memory.slots_of(arriving, names), memory.layout)
-            )
+            chunks = self._buffer.layout.convert(memory.slots_of(arriving, names), memory.layout)
+            self._buffer.set(arriving, chunks, origin=memory.origin_of(arriving, names))
             if self._finsts:
                 self._finsts.place(arriving, names)
 

@@ -22,6 +22,14 @@ from neuroactr.equations.parameters import across
 from neuroactr.language.values import Value
 
 _CLEAR_MS = _AUTO_ATTEND_MS = 50
+_EXECUTION, _PROCESSOR = 1, 2  # bits for the stages that are busy
+
+
+class _Encoding:
+    """A look that is under way, at the place that `target` holds."""
+
+    def __init__(self, parts: Parts, target: Focus) -> None:
+        self.target, self.done, self.requested = target, parts.core.clock.timer(), parts.core.field(False)
 
 
 class Vision(Module):
@@ -33,9 +41,12 @@ class Vision(Module):
         self._display, self._buffer = parts.display, parts.buffers["visual"]
         self._focus = Focus(parts)
         self._locations = Locations(parts, self._focus)
-        self._encoded, self._cleared, self._auto_shift = (core.clock.timer() for _ in range(3))
+        self._cleared, self._auto_shift = core.clock.timer(), core.clock.timer()
+        # An automatic shift does not wait for the one before it, and both are encoded.
+        targets = [Focus(parts), Focus(parts)] if core.has("auto-attend") else [self._focus]
+        self._encodings = [_Encoding(parts, target) for target in targets]
+        self._stages = core.field(0)
         self._auto_location = parts.registers.allocate()
-        self._requested = core.field(False)  # whether the encoding under way was asked for
         self._attended = core.field(NIL)  # the feature that the latest encoding found
         self._failed = core.field(False)
         self._scene_changed = core.field(LONG_AGO) if parts.plan.asks("visual", "scene-change") else None
@@ -54,11 +65,12 @@ class Vision(Module):
                 self._last_command.set(asking, command)
                 handler(asking, part)
             return
-        self.note(rows, "Find-location")
+        self.note(rows, "Set-visloc-default" if request.line("set-visloc-default") else "Find-location")
         finding = self._locations.request(rows, request)
         self._last_command.set(rows, "set-visloc-default" if finding is None else "find-location")
         if finding and self.core.has("auto-attend"):
             self._auto_location[finding] = self._locations.buffer.chunk_name
+            self._stages[finding] = _EXECUTION | _PROCESSOR
             self._auto_shift.start(finding, _AUTO_ATTEND_MS)
 
     def fixate(self, rows: Rows, x: float, y: float) -> None:
@@ -79,10 +91,19 @@ class Vision(Module):
             self._start_encoding(shifting, requested=True)
 
     def _start_encoding(self, rows: Rows, *, requested: bool) -> None:
-        self._requested[rows] = requested
-        self._encoded.start(
-            rows, self.core.randomized_ms(rows, self.core.duration("visual-attention-latency", rows))
-        )
+        self._stages[rows] = _EXECUTION | _PROCESSOR * requested
+        *spare, last = self._encodings
+        for encoding in spare:
+            taken = encoding.done.pending(rows)
+            self._look(encoding, rows.where(~taken), requested)
+            rows = rows.where(taken)
+        self._look(last, rows, requested)
+
+    def _look(self, encoding: _Encoding, rows: Rows, requested: bool) -> None:
+        encoding.target.follow(rows, self._focus)
+        encoding.requested[rows] = requested
+        latency = self.core.duration("visual-attention-latency", rows)
+        encoding.done.start(rows, self.core.randomized_ms(rows, latency))
 
     def _clear(self, rows: Rows, request: Request) -> None:
         self.note(rows, "CLEAR")
@@ -99,16 +120,19 @@ class Vision(Module):
         self._display.finst[rows] = LONG_AGO
 
     def before_firing(self, everyone: Rows) -> None:
-        self._locations.unstuff(everyone)
         if rows := self._cleared.ring(everyone):
             self._last_command.set(rows, "none")
-        if rows := self._encoded.ring(everyone):
-            self._encode(rows)
+            self._stages[rows] = self._stages[rows] & _EXECUTION
+        for encoding in self._encodings:
+            if rows := encoding.done.ring(everyone):
+                self._focus.follow(rows, encoding.target)
+                self._encode(rows, encoding.requested[rows])
         if self.core.has("auto-attend") and (rows := self._auto_shift.ring(everyone)):
-            self._encoded.cancel(rows)
+            self._stages[rows] = 0
             self._shift(rows, self._auto_location[rows])
 
-    def _encode(self, rows: Rows) -> None:
+    def _encode(self, rows: Rows, requested: Bool[Tensor, " row"]) -> None:
+        self._stages[rows] = 0
         self.note(rows, "Encoding-complete")
         display, focus = self._display, self._focus
         place, found = display.find(rows, focus.feature[rows])
@@ -119,14 +143,14 @@ class Vision(Module):
         focus.engaged[rows], self._attended[rows] = True, display.names.at(rows, place).where(found, NIL)
         if missing := rows.where(~found):
             self._failed[missing] = True
-            self._buffer.fail(missing, requested=self._requested[missing])
+            self._buffer.fail(missing, requested=missing.pick(requested))
             self.note(missing, "No visual-object found")
         if seeing := rows.where(found):
             place = seeing.pick(place)
             chunks = self._buffer.layout.convert(
                 display.object(seeing, place, focus.location[seeing]), display.object_layout
             )
-            self._buffer.set(seeing, chunks, requested=self._requested[seeing])
+            self._buffer.set(seeing, chunks, requested=seeing.pick(requested))
             display.mark(seeing, place)
             if self.trace:
                 self.trace.set_buffer(seeing, self._buffer)
@@ -165,17 +189,10 @@ class Vision(Module):
         return place, exists
 
     def after_firing(self, everyone: Rows) -> None:
-        display = self._display
-        if not (rows := display.due.ring(everyone)):
-            return
-        if display.held_until:
-            release = display.held_until(rows)
-            if waiting := rows.where(release >= 0):
-                display.due.due[waiting] = waiting.pick(release)
-            rows = rows.where(release < 0)
-        if rows:
+        self._locations.unstuff(everyone)
+        if rows := self._display.ready(everyone):
             self.note(rows, "visicon-update")
-            update = display.update(rows)
+            update = self._display.update(rows)
             self._note_scene_change(rows, update)
             self._reencode(rows, update)
             self._locations.stuff(rows)
@@ -202,8 +219,7 @@ class Vision(Module):
         self._locations.settle(everyone)
 
     def _executing(self, rows: Rows) -> Answers:
-        encoding = self._encoded.pending(rows)
-        return encoding | self._auto_shift.pending(rows) if self.core.has("auto-attend") else encoding
+        return self._stages[rows] != 0
 
     def busy(self, buffer: str, rows: Rows) -> Answers:
         return self._executing(rows) | self._cleared.pending(rows) if buffer == "visual" else rows.full(False)
@@ -220,7 +236,7 @@ class Vision(Module):
             case "execution":
                 return self._executing(rows)
             case "processor":
-                return self._encoded.pending(rows) & self._requested[rows] | self._auto_shift.pending(rows)
+                return self._stages[rows] > _EXECUTION
             case "last-command":
                 return self._last_command.was(rows, value)
         assert self._scene_changed

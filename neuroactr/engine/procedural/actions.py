@@ -1,6 +1,6 @@
 """A production's actions as steps, in the order in which ACT-R's events would run them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from neuroactr.engine.modules.module import Module
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import FEATURE_SLOT, RETRIEVING, find
 from neuroactr.engine.procedural.conditions import operand
-from neuroactr.engine.registers import ZERO_COLUMN, Operand
+from neuroactr.engine.registers import ZERO_COLUMN, Columns, Operand
 from neuroactr.engine.requests import VARYING, Line, Request
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, TRUE
@@ -59,6 +59,8 @@ class ActionCompiler:
         stop: Callable[[Rows, Int[Tensor, " row"]], None],
     ) -> None:
         self._parts, self._modules, self._reward, self._stop = parts, modules, reward, stop
+        most = max((len(_read_ahead(rule)) for rule in parts.core.model.productions), default=0)
+        self._copies = [parts.registers.allocate(len(parts.memory.layout)) for _ in range(most)]
 
     def __call__(self, production: Production, variables: Mapping[Variable, Operand]) -> Actions:
         """Compile the actions, given the register that holds each variable."""
@@ -78,22 +80,37 @@ class ActionCompiler:
                 actions.writes |= {
                     column(str(slot.name)): operand(slot.value, variables, parts) for slot in action.slots
                 }
-        actions.early += [
-            self._step(production, a, variables) for kind in "@*" for a in buffer_actions(production, kind)
-        ]
-        overwritten = {action.buffer for action in buffer_actions(production, "@")}
-        for name in clears(production, parts.core.setting("do-not-harvest")):
-            buffer = parts.buffers[name]
-            if buffer.on_leaving or name in overwritten:
-                actions.early.append(Step(name, lambda rows, _, buffer=buffer: buffer.clear(rows)))  # type: ignore[misc]
-            else:
-                actions.writes[buffer.status.start] = (ZERO_COLUMN, EMPTY)
+        for action, copy in zip(_read_ahead(production), self._copies, strict=False):
+            steps = actions.lisp if action.kind == "=" else actions.early
+            steps.append(self._copy(operand(action.source, variables, parts), copy))
+        for action in buffer_actions(production, "@"):
+            # Erasing is a step of its own, since the new chunk may name the old one.
+            actions.early.append(_plain(parts.buffers[action.buffer].erase))
+            if action.slots or action.source:
+                actions.early.append(self._step(production, action, variables))
+        actions.early += [self._step(production, a, variables) for a in buffer_actions(production, "*")]
+        self._add_clears(production, actions)
         for action in buffer_actions(production, "+"):
             (actions.late if action.buffer in RETRIEVING else actions.early).append(
                 self._step(production, action, variables)
             )
         actions.late += self._ending(production)
         return actions
+
+    def _add_clears(self, production: Production, actions: Actions) -> None:
+        overwritten = {action.buffer for action in buffer_actions(production, "@")}
+        for name in clears(production, self._parts.core.setting("do-not-harvest")):
+            buffer = self._parts.buffers[name]
+            if buffer.on_leaving or name in overwritten:
+                actions.early.append(_plain(buffer.clear))
+            else:
+                actions.writes[buffer.status.start] = (ZERO_COLUMN, EMPTY)
+
+    def _copy(self, source: Operand, copy: Columns) -> Step:
+        def run(rows: Rows, operands: Operands) -> None:
+            copy[rows] = self._parts.memory.slots_of(rows, operands[:, 0])
+
+        return Step(copy, run, (source,))
 
     def _ending(self, production: Production) -> list[Step]:
         stops, reward = Stop() in production.actions, production.reward
@@ -115,7 +132,7 @@ class ActionCompiler:
         parts = self._parts
         bound = {action.variable for action in script if isinstance(action, Bind)}
         inputs = [name for name in dict.fromkeys(find(script, Variable)) if name not in bound]
-        ordered = _binds_first_where_needed(script, bound)
+        ordered = list(_binds_first_where_needed(script))
 
         def run(rows: Rows, operands: Operands) -> None:
             scope = Scope(rows, {name: operands[:, position] for position, name in enumerate(inputs)})
@@ -152,20 +169,28 @@ class ActionCompiler:
             f"in {production.name}, a variable names a slot that no chunk of the model can have",
         )
 
+        copy = dict(zip(_read_ahead(production), self._copies, strict=False)).get(action)
+
         def run(rows: Rows, operands: Operands) -> None:
-            self._perform(form, rows, self._request(form, rows, operands, problem))
+            self._perform(form, rows, self._request(form, rows, operands, copy, problem), operands)
 
         return Step(
-            (form, dynamic and problem), run, tuple(operand(term, variables, self._parts) for term in terms)
+            (form, copy, dynamic and problem),
+            run,
+            tuple(operand(term, variables, self._parts) for term in terms),
         )
 
-    def _request(self, form: BufferAction, rows: Rows, operands: Operands, problem: str) -> Request:
+    def _request(
+        self, form: BufferAction, rows: Rows, operands: Operands, copy: Columns | None, problem: str
+    ) -> Request:
         parts, values, lines = self._parts, iter(operands.unbind(dim=1)), []
         if form.source:
-            chunks = parts.memory.slots_of(rows, next(values)).unbind(dim=1)
-            slots = zip(parts.memory.layout.slots, chunks, strict=True)
+            source = next(values)
+            chunks = copy[rows] if copy else parts.memory.slots_of(rows, source)
             lines += [
-                Line(name, "=", VARYING, codes, codes != NIL) for name, codes in slots if name != FEATURE_SLOT
+                Line(name, "=", VARYING, codes, codes != NIL)
+                for name, codes in zip(parts.memory.layout.slots, chunks.unbind(dim=1), strict=True)
+                if name != FEATURE_SLOT or form.kind == "@"
             ]
         for slot in form.slots:
             if isinstance(slot.name, str):
@@ -180,7 +205,7 @@ class ActionCompiler:
             parts.core.fail(rows, ~known, problem)
         return Request(tuple(lines))
 
-    def _perform(self, form: BufferAction, rows: Rows, request: Request) -> None:
+    def _perform(self, form: BufferAction, rows: Rows, request: Request, operands: Operands) -> None:
         buffer = self._parts.buffers[form.buffer]
         if form.kind == "+":
             self._modules[form.buffer].request(form.buffer, rows, request)
@@ -188,10 +213,20 @@ class ActionCompiler:
             self._modules[form.buffer].modify(form.buffer, rows, request)
         elif form.kind == "=":
             buffer.modify(rows, request)
-        elif form.slots or form.source:
-            buffer.overwrite(rows, request.chunk(rows, buffer.layout))
         else:
-            buffer.erase(rows)
+            origin = self._parts.memory.origin_of(rows, operands[:, 0]) if form.source else NIL
+            buffer.set(rows, request.chunk(rows, buffer.layout), requested=False, origin=origin)
+
+
+def _plain(act: Callable[[Rows], None]) -> Step:
+    return Step(act, lambda rows, _: act(rows))
+
+
+def _read_ahead(production: Production) -> list[BufferAction]:
+    """Return the indirect actions whose chunk must be read before another action can change it."""
+    kinds = "=" if len(buffer_actions(production, "=")) > 1 else ""
+    kinds += "*+" if buffer_actions(production, "*") else ""
+    return [action for action in buffer_actions(production, kinds) if isinstance(action.source, Variable)]
 
 
 def _general(slot: Slot) -> Slot:
@@ -202,17 +237,16 @@ def _general(slot: Slot) -> Slot:
     return Slot(name, slot.value if kept else VARYING, slot.modifier)
 
 
-def _binds_first_where_needed(
-    script: tuple[Eval | Bind | Output, ...], unbound: set[Variable]
-) -> list[Eval | Bind | Output]:
-    """Keep the written order, except that an action waits for the `!bind!` of each variable that it uses."""
-    waiting, ordered, unbound = list(script), [], set(unbound)
-    while waiting:
-        ready = next(
-            a
-            for a in waiting
-            if not unbound & set(find(a if isinstance(a, Output) else a.expression, Variable))
-        )
-        ordered.append(waiting.pop(waiting.index(ready)))
-        unbound -= {ready.variable} if isinstance(ready, Bind) else set()
-    return ordered
+def _binds_first_where_needed(script: tuple[Eval | Bind | Output, ...]) -> Iterator[Eval | Bind | Output]:
+    """Keep the written order, except that a `!bind!` moves up to the first action that needs it."""
+    waiting = {action.variable: action for action in script if isinstance(action, Bind)}
+
+    def with_its_binds(action: Eval | Bind | Output) -> Iterator[Eval | Bind | Output]:
+        for variable in find(action if isinstance(action, Output) else action.expression, Variable):
+            if variable in waiting:
+                yield from with_its_binds(waiting.pop(variable))
+        yield action
+
+    for action in script:
+        if not isinstance(action, Bind) or waiting.pop(action.variable, None):
+            yield from with_its_binds(action)

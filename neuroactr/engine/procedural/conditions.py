@@ -67,7 +67,9 @@ def compile_conditions(
     compiled = Conditions(bindings={name: name.operand for name in variables if isinstance(name, Coded)})
     for query in queries(production):
         for slot in query.slots:
-            if slot.name == "buffer":
+            if slot == Slot("buffer", "empty", "-"):  # ACT-R wants a chunk: a failure will not do
+                compiled.outcomes.add((Bits(parts.buffers[query.buffer].status.start, 0, FULL), False))
+            elif slot.name == "buffer":
                 status = Bits(parts.buffers[query.buffer].status.start, 0, STATUS_BITS[str(slot.value)])
                 compiled.outcomes.add((status, slot.modifier != "="))
             else:

@@ -6,7 +6,6 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
-from neuroactr.engine.clock import NEVER
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.actions import ActionCompiler
@@ -64,7 +63,7 @@ class Procedural:
         self.selected = core.field(0)
         self.firings = core.lasting_field(0, *([len(productions)] if count_each else []))
         parts.lisp.reward = self.reward
-        parts.display.held_until = self._visual_request_time
+        self._looks = bool(parts.plan.requests("visual"))
 
     def compile(self, production: Production) -> Rule:
         return compile_rule(production, self._parts, self._answers, self._compiler, self._lanes)
@@ -109,9 +108,13 @@ class Procedural:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
         conflict = self.conflict_set(rows)
         position, found = self.select(rows, self.rules, conflict)
+        productions = conflict.productions.gather(1, position[:, None])[:, 0]
+        if self._looks:
+            # A `+visual>` action keeps the display as it is until the conflict resolution after its firing.
+            self._parts.display.lock(rows, found & self.rules.locks_display.index_select(0, productions))
         if not (choosing := rows.where(found)):
             return
-        productions = choosing.pick(conflict.productions.gather(1, position[:, None])[:, 0])
+        productions = choosing.pick(productions)
         self._bind(choosing, productions, conflict, position)
         self.selected[choosing] = productions
         self.utilities.selected(choosing, productions)
@@ -162,11 +165,6 @@ class Procedural:
     def finish_firing(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
         """Run the remaining actions."""
         self.rules.late.run(rows, productions)
-
-    def _visual_request_time(self, rows: Rows) -> Int[Tensor, " row"]:
-        """Return when a selected production will make its `+visual>` request, or -1."""
-        due = self.firing.due[rows]
-        return due.where((due != NEVER) & self.rules.locks_display.index_select(0, self.selected[rows]), -1)
 
     def reserve(self, state: State, steps: int) -> None:
         """Make room for the productions compiled so far, and for this many steps."""

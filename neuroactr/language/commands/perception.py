@@ -38,6 +38,7 @@ def set_cursor_position(draft: Draft, form: Node) -> None:
 def start_hand_at_mouse(draft: Draft, form: Node) -> None:
     form.arguments(0, 0)
     draft.hand_at_mouse = True
+    draft.devices.add("mouse")
 
 
 def set_visloc_default(draft: Draft, form: Node) -> None:
