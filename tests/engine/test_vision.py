@@ -76,6 +76,18 @@ PROBES = {
         end=235,
         outputs=('"elm"',),
     ),
+    "a clear frees execution but the object still arrives": Probe(
+        WORDS,
+        [
+            ATTEND,
+            "?visual> state busy ==> +visual> cmd clear",
+            "?visual> execution free processor busy ==>",
+            READ,
+        ],
+        fired=(50, 100, 150, 200),
+        end=200,
+        outputs=('"elm"',),
+    ),
     "a location request is the last command": Probe(
         WORDS,
         ["==> +visual-location> color red", "?visual> last-command find-location ==>"],

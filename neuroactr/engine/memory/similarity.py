@@ -23,9 +23,7 @@ class PairTable:
     """Numbers for ordered pairs of values, and NaN for any other pair."""
 
     def __init__(self, core: Core, entries: dict[tuple[Value, Value], float]) -> None:
-        codes = torch.tensor(
-            [[core.symbols.encode(value) for value in pair] for pair in entries], dtype=torch.int64
-        )
+        codes = core.tensor([[core.symbols.encode(value) for value in pair] for pair in entries])
         keys = _pair_keys(*codes.view(-1, 2).unbind(dim=1)).tolist()
         self._lookup = Lookup(core, dict(zip(keys, entries.values(), strict=True)), math.nan, torch.float32)
 

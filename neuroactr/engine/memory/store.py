@@ -41,7 +41,7 @@ class Memory:
         chunks, searched = self.shared.chunks, bool(plan.requests(*RETRIEVING))
         self._attributes = Attributes(core)
         self.slots = self._attributes.add(self.shared.slots, NIL)
-        self.name = self._attributes.add(code_of(torch.arange(len(chunks))), NIL)
+        self.name = self._attributes.add(code_of(torch.arange(len(chunks), device=core.device)), NIL)
         self.standing = Standing(self._attributes, chunks) if searched else None
         # The chunk of the model file that each is a copy of. A changed copy keeps its base level and Sji.
         levels = not core.has("bll") and any(chunk.base_level is not None for chunk in chunks)

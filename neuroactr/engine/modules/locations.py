@@ -99,7 +99,7 @@ class Locations:
                 self._schedule_unstuffing(stuffing)
 
     def unstuff(self, everyone: Rows) -> None:
-        """Withdraw stuffed chunks that have gone unused for too long. A firing at this instant comes first."""
+        """Withdraw stuffed chunks that have gone unused too long. A firing at this instant comes first."""
         if (due := self._unstuff.ring(everyone)) and (
             rows := due.where(self.buffer.has(due, FULL | UNREQUESTED))
         ):

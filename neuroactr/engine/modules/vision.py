@@ -109,6 +109,7 @@ class Vision(Module):
         self.note(rows, "CLEAR")
         self._focus.engaged[rows], self._attended[rows] = False, NIL
         self._failed[rows] = self._locations.failed[rows] = False
+        self._stages[rows] = self._stages[rows] & _PROCESSOR  # an encoding goes on all the same
         self._clear_scene_change(rows, request)
         self._cleared.start(rows, _CLEAR_MS)
 
@@ -219,7 +220,7 @@ class Vision(Module):
         self._locations.settle(everyone)
 
     def _executing(self, rows: Rows) -> Answers:
-        return self._stages[rows] != 0
+        return self._stages[rows] & _EXECUTION != 0
 
     def busy(self, buffer: str, rows: Rows) -> Answers:
         return self._executing(rows) | self._cleared.pending(rows) if buffer == "visual" else rows.full(False)
@@ -236,7 +237,7 @@ class Vision(Module):
             case "execution":
                 return self._executing(rows)
             case "processor":
-                return self._stages[rows] > _EXECUTION
+                return self._stages[rows] >= _PROCESSOR
             case "last-command":
                 return self._last_command.was(rows, value)
         assert self._scene_changed

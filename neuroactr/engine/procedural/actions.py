@@ -248,5 +248,7 @@ def _binds_first_where_needed(script: tuple[Eval | Bind | Output, ...]) -> Itera
         yield action
 
     for action in script:
-        if not isinstance(action, Bind) or waiting.pop(action.variable, None):
+        if not isinstance(action, Bind):
             yield from with_its_binds(action)
+        elif action.variable in waiting:
+            yield from with_its_binds(waiting.pop(action.variable))
