@@ -68,6 +68,16 @@ PROBES = {
         fired=(50, 100, 373),
         end=373,
     ),
+    "a changed chunk is neither recently retrieved nor not": Probe(
+        "(add-dm (fact kept 1)) (p stale =goal> step 2 ?retrieval> recently-retrieved nil ==> -goal>)",
+        [
+            "==> +retrieval> kept 1",
+            "=retrieval> ?retrieval> recently-retrieved t ==> =retrieval> kept 2",
+            "?retrieval> recently-retrieved t ==>",
+        ],
+        fired=(50, 100),
+        end=100,
+    ),
     "evenly spaced references fall between milliseconds": Probe(
         "(sgp :esc t :bll 0.5 :ol nil :lf 50) (add-dm (fact kept 1)) (set-base-levels (fact 3 -0.01))",
         ["==> +retrieval> kept 1", "=retrieval> ==>"],

@@ -65,6 +65,13 @@ PROBES = {
         end=350,
         outputs=(1,),
     ),
+    "an indirect modification request is read before modifications": Probe(
+        "",
+        ["==> +imaginal> kept 1", "=imaginal> ==> *imaginal> =goal", "=imaginal> step =s ==> !output! (=s)"],
+        fired=(50, 300, 550),
+        end=550,
+        outputs=(1,),
+    ),
     "an imaginal modification lands before a firing at its instant": Probe(
         "(sgp :imaginal-delay 0.05)",
         [

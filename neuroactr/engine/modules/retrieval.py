@@ -130,5 +130,9 @@ class Retrieval(Module):
 
     def query(self, buffer: str, rows: Rows, slot: str, value: Value) -> Answers:
         assert self._finsts
-        marked = self._finsts.on(rows, self._chunk[rows][:, None])[:, 0]
-        return self._buffer.has(rows) & (marked if value else ~marked)
+        names, memory = self._chunk[rows], self.parts.memory
+        marked = self._finsts.on(rows, names[:, None])[:, 0]
+        # Once the chunk in the buffer has changed, neither t nor nil holds.
+        retrieved = self._buffer.layout.convert(memory.slots_of(rows, names), memory.layout)
+        intact = self._buffer.has(rows) & (self._buffer.slots[rows] == retrieved).all(dim=1)
+        return intact & (marked if value else ~marked)

@@ -81,7 +81,7 @@ class ActionCompiler:
                     column(str(slot.name)): operand(slot.value, variables, parts) for slot in action.slots
                 }
         for action, copy in zip(_read_ahead(production), self._copies, strict=False):
-            steps = actions.lisp if action.kind == "=" else actions.early
+            steps = actions.early if action.kind == "+" else actions.lisp
             steps.append(self._copy(operand(action.source, variables, parts), copy))
         for action in buffer_actions(production, "@"):
             # Erasing is a step of its own, since the new chunk may name the old one.
@@ -224,8 +224,8 @@ def _plain(act: Callable[[Rows], None]) -> Step:
 
 def _read_ahead(production: Production) -> list[BufferAction]:
     """Return the indirect actions whose chunk must be read before another action can change it."""
-    kinds = "=" if len(buffer_actions(production, "=")) > 1 else ""
-    kinds += "*+" if buffer_actions(production, "*") else ""
+    kinds = "=*" if len(buffer_actions(production, "=*")) > 1 else ""
+    kinds += "+" if buffer_actions(production, "*") else ""
     return [action for action in buffer_actions(production, kinds) if isinstance(action.source, Variable)]
 
 
