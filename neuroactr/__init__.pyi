@@ -3,6 +3,7 @@
 from . import equations as equations
 from .engine.agents import Agents as Agents
 from .engine.explain import why_not as why_not
+from .engine.networks import vocabulary as vocabulary
 from .engine.rows import Rows as Rows
 from .engine.run import Run as Run
 from .engine.running import run_model as run_model

@@ -1,6 +1,7 @@
 """A batch of ACT-R agents as a PyTorch module."""
 
 import copy
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,9 +18,13 @@ from neuroactr.engine.run import Driver, Run
 from neuroactr.engine.task import Task
 from neuroactr.equations import Noise
 from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
+from neuroactr.language.items import Item, ineffective_items, item_value, parse_item, with_items
 from neuroactr.language.model import Model, Setting
 from neuroactr.language.parameters import HOOKS, PARAMETERS, check_setting, ineffective, parameter_name
 from neuroactr.language.reader import load_model
+
+_NETWORKS = ("similarity", "activation_offsets", "utility_offsets")
+_DIFFERENTIABLE = "bll ans pas rt lf le blc mas ga mp ms md tmp egs iu nu ut alpha ppm dat"
 
 
 class Agents(nn.Module):
@@ -29,7 +34,8 @@ class Agents(nn.Module):
         run = agents(seconds=10)
 
     A parameter has ACT-R's name. It is one value, a tensor with a value for each agent, or an
-    `nn.Parameter` of either shape. The module holds those tensors and nothing of any run.
+    `nn.Parameter` of either shape. `networks` supply terms of similarity, activation or utility.
+    The module holds those, and nothing of any run.
     An agent's draws depend only on `seed` (by default the model's `:seed`, or 0) and its number.
     """
 
@@ -41,6 +47,7 @@ class Agents(nn.Module):
         count: int = 1,
         *,
         parameters: Mapping[str, Any] | None = None,
+        networks: Mapping[str, nn.Module] | None = None,
         seed: int | None = None,
         first: int = 0,
         noise: Noise = "logistic",
@@ -55,43 +62,59 @@ class Agents(nn.Module):
         self.model = model if isinstance(model, Model) else load_model(model)
         self.count, self.first, self.noise = count, first, noise
         self.register_buffer("_here", torch.empty(0), persistent=False)  # follows `.to(device)`
-        self._plain: dict[str, Setting] = {}
-        self._tensors: list[str] = []
+        self.networks = nn.ModuleDict(_checked_networks(networks or {}))
+        self._plain: dict[str | Item, Setting] = {}
+        self._attributes: dict[str | Item, str] = {}  # where each tensor is registered
         for name, value in (parameters or {}).items():
-            self._set(parameter_name(name), value)
-        settings = {**self.model.parameters, **self.settings}
+            self._set(parse_item(self.model, name) or parameter_name(name), value)
+        general = {name: value for name, value in self._given().items() if isinstance(name, str)}
+        settings = {**self.model.parameters, **general}
         self.seed = int(settings.get("seed") or 0) if seed is None else seed  # type: ignore[arg-type]
-        for message in (*self.model.warnings, *ineffective(settings)):
+        for message in (
+            *self.model.warnings,
+            *ineffective(settings),
+            *ineffective_items(self._given(), settings),
+        ):
             warnings.warn(message, ModelWarning, stacklevel=2)
 
     @property
     def settings(self) -> dict[str, Setting | Tensor]:
         """The parameters that were given, by their ACT-R names."""
-        return {**self._plain, **{name: getattr(self, name.replace("-", "_")) for name in self._tensors}}
+        return {str(name): value for name, value in self._given().items()}
 
-    def _set(self, name: str, value: Any) -> None:
-        listed = isinstance(value, np.ndarray) or (
-            isinstance(value, list | tuple) and PARAMETERS[name].continuous
-        )
+    def _given(self) -> dict[str | Item, Setting | Tensor]:
+        return {**self._plain, **{name: getattr(self, place) for name, place in self._attributes.items()}}
+
+    def _set(self, name: str | Item, value: Any) -> None:
+        continuous = isinstance(name, Item) or PARAMETERS[name].continuous
+        listed = isinstance(value, np.ndarray) or (isinstance(value, list | tuple) and continuous)
         if not (listed or isinstance(value, Tensor)):
-            plain = self._plain[name] = check_setting(name, value)
+            plain = self._plain[name] = _checked(name, value)
             if name in HOOKS and plain and plain not in {*self.model.functions, *self.model.python_functions}:
                 raise NeuroactrError(
                     f"the model has no function '{plain}' for :{name}. Give it to `load_model`."
                 )
             return
         values = value if isinstance(value, Tensor) else torch.as_tensor(value, dtype=torch.float32)
-        if not PARAMETERS[name].continuous:
-            raise NeuroactrError(f"the parameter :{name} must be one plain value for all agents.")
+        if not continuous:
+            raise NeuroactrError(f"the parameter {name} must be one plain value for all agents.")
         if values.shape not in ((), (1,), (self.count,)):
             raise NeuroactrError(
-                f"the parameter :{name} has shape {tuple(values.shape)}, but there are {self.count:,} agents."
+                f"the parameter {name} has shape {tuple(values.shape)}, but there are {self.count:,} agents."
             )
-        for extreme in values.detach().aminmax():
-            check_setting(name, extreme.item())
-        self._tensors.append(name)
+        if values.requires_grad and isinstance(name, str) and not _takes_gradient(name):
+            raise NeuroactrError(
+                f"no gradient reaches the parameter {name}. Give it a tensor that needs none."
+            )
+        place = self._attributes[name] = re.sub(r"\W", "_", str(name))
         register = self.register_parameter if isinstance(values, nn.Parameter) else self.register_buffer
-        register(name.replace("-", "_"), values)  # type: ignore[arg-type]
+        register(place, values)  # type: ignore[arg-type]
+        self._check_ranges()
+
+    def _check_ranges(self) -> None:
+        for name, place in self._attributes.items():
+            for extreme in getattr(self, place).detach().aminmax():
+                _checked(name, extreme.item())
 
     def split(self, most: int) -> Iterator["Agents"]:
         """Yield these agents in even blocks of at most `most`. Each does what it would have done here."""
@@ -123,7 +146,15 @@ class Agents(nn.Module):
         if traced and self.count > 1:
             raise NeuroactrError("a trace is of one agent. Give `count=1`, and its number as `first`.")
         device = self._here.device
-        core = Core(self.model, self.settings, self.noise, device)
+        self._check_ranges()  # an optimiser may have moved them
+        given = self._given()
+        # A tensor takes the place of an item's number wherever that is read.
+        items = {
+            name: value if isinstance(value, float) else 0.0
+            for name, value in given.items()
+            if isinstance(name, Item)
+        }
+        core = Core(with_items(self.model, items), given, dict(self.networks), self.noise, device)
         engine = Engine(core, task, "trace" if traced else "details" if details else None)
         run = Run(engine, core.schema.new_state(self.count, device), driver)
         everyone = run.everyone
@@ -138,3 +169,19 @@ class Agents(nn.Module):
 
     def extra_repr(self) -> str:
         return f"{self.model.name}, count={self.count}, seed={self.seed}"
+
+
+def _checked(name: str | Item, value: object) -> Setting:
+    return item_value(name, value) if isinstance(name, Item) else check_setting(name, value)
+
+
+def _takes_gradient(name: str) -> bool:
+    delays = ("imaginal-delay", "visual-attention-latency")
+    return name in _DIFFERENTIABLE.split() or name in delays or name.endswith("-activation")
+
+
+def _checked_networks(networks: Mapping[str, nn.Module]) -> Mapping[str, nn.Module]:
+    for name in networks:
+        if name not in _NETWORKS:
+            raise NeuroactrError(f"unknown network '{name}'. {suggest(name, _NETWORKS)}")
+    return networks

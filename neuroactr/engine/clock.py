@@ -36,15 +36,26 @@ def _rounded(seconds: float) -> int:
     return round(min(float(np.float32(min(seconds, _LONGEST)) * np.float32(1000)), _LONGEST))
 
 
+def drift_of(seconds: PerAgent) -> PerAgent:
+    """Return zeros that carry a duration's gradient past the rounding of the clock."""
+    return seconds - seconds.detach() if isinstance(seconds, Tensor) and seconds.requires_grad else 0.0
+
+
 class Timer:
     """At most one pending event per agent."""
 
-    def __init__(self, clock: "Clock", due: Field) -> None:
-        self._clock, self.due = clock, due
+    def __init__(self, clock: "Clock", due: Field, drift: Field | None) -> None:
+        self._clock, self.due, self._drift = clock, due, drift
 
-    def start(self, rows: Rows, delay: Milliseconds) -> None:
-        """Schedule the event, in place of any that is pending."""
+    def start(self, rows: Rows, delay: Milliseconds, seconds: PerAgent = 0.0) -> None:
+        """Schedule the event, in place of any that is pending. `seconds` is the unrounded `delay`."""
         self.due[rows] = self._clock.now[rows] + delay
+        self.follow(rows, seconds)
+
+    def follow(self, rows: Rows, seconds: PerAgent = 0.0) -> None:
+        """Note, for gradients, that the event's time is that of this instant plus `seconds`."""
+        if self._drift:
+            self._drift[rows] = self._clock.drift(rows) + drift_of(seconds)
 
     def cancel(self, rows: Rows) -> None:
         self.due[rows] = NEVER
@@ -57,23 +68,38 @@ class Timer:
         rows = everyone.where(self.due.of(everyone.state) == self._clock.instant.of(everyone.state))
         if rows:
             self.cancel(rows)
+            if self._drift and self._clock.drifts:
+                self._clock.drifts[rows] = self._drift[rows]
         return rows
 
 
 class Clock:
-    """The time of every agent."""
+    """The time of every agent.
 
-    def __init__(self, schema: Schema) -> None:
+    Where gradients are on, each time has a *drift* in seconds. It is always 0, so it changes nothing
+    that happens, but its gradient is that of the unrounded time.
+    """
+
+    def __init__(self, schema: Schema, differentiable: bool) -> None:
         self._schema = schema
         self.now = schema.field(0)
+        self.drifts = schema.field(0.0) if differentiable else None
         self.instant = schema.field(-1)  # `now` for the agents that take part in this step, else -1
         self.earlier = schema.lasting_field(0)  # the time that passed before the latest reset
         self.model_timers: list[Timer] = []
         self.task_timers: list[Timer] = []
 
-    def timer(self, *, task: bool = False) -> Timer:
-        """Declare a kind of event. An agent that awaits only its task's events is idle."""
-        timer = Timer(self, self._schema.field(NEVER))
+    def drift(self, rows: Rows) -> PerAgent:
+        """Return the drift of `now`."""
+        return self.drifts[rows] if self.drifts else 0.0
+
+    def timer(self, *, task: bool = False, prompt: bool = False) -> Timer:
+        """Declare a kind of event. An agent that awaits only its task's events is idle.
+
+        A `prompt` event only ever comes at the time of another, so it needs no drift of its own.
+        """
+        drift = self._schema.field(0.0) if self.drifts and not prompt else None
+        timer = Timer(self, self._schema.field(NEVER), drift)
         (self.task_timers if task else self.model_timers).append(timer)
         return timer
 

@@ -2,12 +2,12 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
-from jaxtyping import Bool
-from torch import Tensor
+from jaxtyping import Bool, Float
+from torch import Tensor, nn
 
 from neuroactr.engine.clock import Clock, Milliseconds, milliseconds
 from neuroactr.engine.noise import Contest, Draws
@@ -17,6 +17,7 @@ from neuroactr.engine.values import NIL, Codes, Symbols
 from neuroactr.equations import Noise
 from neuroactr.equations.parameters import PerAgent
 from neuroactr.io.errors import ModelError
+from neuroactr.language.items import Item
 from neuroactr.language.model import Model, Setting
 from neuroactr.language.parameters import PARAMETERS, setting
 from neuroactr.language.values import Value
@@ -26,13 +27,26 @@ class Core:
     """A model with its settings, on a device, and the state that the parts have declared so far."""
 
     def __init__(
-        self, model: Model, overrides: Mapping[str, Setting | Tensor], noise: Noise, device: torch.device
+        self,
+        model: Model,
+        overrides: Mapping[str | Item, Setting | Tensor],
+        networks: Mapping[str, nn.Module],
+        noise: Noise,
+        device: torch.device,
     ) -> None:
-        self.model, self.noise, self.device = model, noise, device
+        self.model, self.networks, self.noise, self.device = model, networks, noise, device
         self._settings = {**{name: setting(model, name) for name in PARAMETERS}, **overrides}
+        leaves = [
+            *overrides.values(),
+            *(leaf for network in networks.values() for leaf in network.parameters()),
+        ]
+        wanted = any(isinstance(leaf, Tensor) and leaf.requires_grad for leaf in leaves)
+        self.differentiable = wanted and torch.is_grad_enabled()
         self.schema = Schema()
         self.field, self.lasting_field = self.schema.field, self.schema.lasting_field
-        self.clock = Clock(self.schema)
+        self.clock = Clock(self.schema, self.differentiable)
+        # The log-probability of each agent's noisy choices so far.
+        self.score = self.lasting_field(0.0) if self.differentiable else None
         self.agent = self.lasting_field(0)  # its number
         self.key = self.lasting_field(0)  # the seed of its draws
         self.symbols = Symbols()
@@ -64,6 +78,12 @@ class Core:
         """Return the value of a numeric parameter for these agents."""
         return self._tensors[name][0][rows] if name in self._tensors else float(self.setting(name))
 
+    def own_values(self, kind: str, rows: Rows) -> Iterator[tuple[tuple[str, ...], Float[Tensor, "row 1"]]]:
+        """Yield the productions or chunks whose `kind` of parameter is a tensor, with its values."""
+        for name, (field, _) in self._tensors.items():
+            if isinstance(name, Item) and name.kind == kind:
+                yield name.owners, field[rows][:, None]
+
     def duration(self, name: str, rows: Rows) -> Milliseconds:
         """Return a parameter that is a time, on the clock's grid."""
         return milliseconds(self.number(name, rows))
@@ -78,7 +98,7 @@ class Core:
 
     def contest(self, purpose: str) -> Contest:
         """Declare a kind of noisy selection."""
-        return Contest(self.draws(purpose), self.noise, self.has("er"))
+        return Contest(self.draws(purpose), self.noise, self.has("er"), self.score)
 
     def randomized(self, rows: Rows, seconds: PerAgent) -> PerAgent:
         """Apply `:randomize-time` to a continuous duration."""

@@ -74,7 +74,7 @@ class Display:
         self._features = [Feature({}, {})]  # row 0 is an empty place
         self._rows: dict[tuple[frozenset, frozenset], int] = {}
         self.size = 0
-        self._due = core.clock.timer()
+        self._due = core.clock.timer(prompt=True)
 
     def add(self, looks: Sequence[Sequence[Feature]]) -> Item:
         """Declare an item with these looks. It is not on the screen until it is shown."""

@@ -44,7 +44,7 @@ class Engine:
         self.vision = next((module for module in self.modules if isinstance(module, Vision)), None)
         by_buffer = {buffer: module for module in self.modules for buffer in module.buffers}
         self.procedural = Procedural(self.parts, by_buffer, count_each=task is None)
-        self.wake = core.clock.timer()  # an event that only brings about conflict resolution
+        self.wake = core.clock.timer(prompt=True)  # an event that only brings about conflict resolution
         self.deadline = core.lasting_field(NEVER - 1)
         self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle
 

@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr import equations
+from neuroactr.engine.clock import drift_of
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field
 from neuroactr.equations import Noise
@@ -77,24 +78,56 @@ class Draws:
 
 
 class Contest:
-    """Noisy selection among productions, or among chunks."""
+    """Noisy selection among productions, or among chunks. Its log-probability is added to any `score`."""
 
-    def __init__(self, draws: Draws, noise: Noise, random_ties: bool) -> None:
-        self._draws, self._noise, self._random_ties = draws, noise, random_ties
+    def __init__(self, draws: Draws, noise: Noise, random_ties: bool, score: Field | None) -> None:
+        self._draws, self._noise, self._random_ties, self._score = draws, noise, random_ties, score
 
-    def decide(
+    def choose(
         self,
         rows: Rows,
         values: Float[Tensor, "row item"],
         items: Int[Tensor, "row item"],
         scale: PerAgent | None,
         threshold: PerAgent | None,
-        precedence: Tensor | None = None,
-    ) -> tuple[Int[Tensor, " row"], Float[Tensor, " row"], Bool[Tensor, " row"]]:
-        """Return the winner's position, its noisy value, and whether it reached `threshold`.
+    ) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
+        """Return the winner's position, and whether it reached `threshold`. `items` are stable identities."""
+        winner, _, passed = self._decide(rows, values, items, scale, threshold, None)
+        if self._score and scale is not None:
+            chance = equations.choice_log_probability(values, winner, passed, scale, threshold, self._noise)
+            self._score[rows] = self._score[rows] + chance
+        return winner, passed
 
-        `items` are stable identities. `precedence` settles ties unless `:er` is on.
-        """
+    def race(
+        self,
+        rows: Rows,
+        values: Float[Tensor, "row item"],
+        items: Int[Tensor, "row item"],
+        scale: PerAgent | None,
+        threshold: PerAgent | None,
+        precedence: Tensor | None,
+    ) -> tuple[Int[Tensor, " row"], Float[Tensor, " row"], Bool[Tensor, " row"]]:
+        """As `choose`, and also return the winner's noisy value. `precedence` settles ties without `:er`."""
+        winner, level, passed = self._decide(rows, values, items, scale, threshold, precedence)
+        if self._score and scale is not None and threshold is not None:
+            # The score stands for how the level varies, so it is held. Logistic noise cuts it off at the
+            # threshold, and a score cannot see an edge move: there, its height above that is what is held.
+            level = level.detach() + (drift_of(threshold) if self._noise == "logistic" else 0.0)
+            density = equations.winning_log_density(
+                values, winner, level, passed, scale, threshold, self._noise
+            )
+            self._score[rows] = self._score[rows] + density
+        return winner, level, passed
+
+    def _decide(
+        self,
+        rows: Rows,
+        values: Float[Tensor, "row item"],
+        items: Int[Tensor, "row item"],
+        scale: PerAgent | None,
+        threshold: PerAgent | None,
+        precedence: Tensor | None,
+    ) -> tuple[Int[Tensor, " row"], Float[Tensor, " row"], Bool[Tensor, " row"]]:
         if scale is not None or self._random_ties:
             keys = self._draws.keys(rows)
             draws = uniforms(derive(keys[:, None], items))

@@ -12,6 +12,7 @@ from neuroactr.engine.lisp.interpreter import Lisp
 from neuroactr.engine.memory.activation import Activation
 from neuroactr.engine.memory.similarity import Similarities
 from neuroactr.engine.memory.store import Memory
+from neuroactr.engine.networks import Networks
 from neuroactr.engine.plan import Plan
 from neuroactr.engine.registers import Registers
 from neuroactr.engine.rows import Rows
@@ -45,7 +46,8 @@ class Parts:
         self.trace = Trace(core, self.memory, self.buffers) if traced else None
         self.details = Details(core, self.memory, lab.records) if watching else None
         self.lisp = Lisp(core, self.buffers, self.memory, self.trace)
-        self.similarities = Similarities(core, self.lisp)
+        self.networks = Networks(core)
+        self.similarities = Similarities(core, self.lisp, self.networks)
         self.activation = Activation(core, self.memory, self.buffers, self.similarities, self.lisp)
 
     def start(self, everyone: Rows) -> None:

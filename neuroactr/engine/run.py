@@ -7,6 +7,7 @@ import torch
 from jaxtyping import Float, Int, Shaped
 from torch import Tensor
 
+from neuroactr import equations
 from neuroactr.engine.clock import NEVER
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.noise import derive
@@ -55,18 +56,22 @@ class Run:
         self._loop(everyone, watch)
         cut_short = everyone.where((clock.earliest(state) != NEVER) & (status[everyone] == RUNNING))
         clock.now[cut_short] = engine.deadline[cut_short]
+        if clock.drifts:
+            clock.drifts[cut_short] = 0.0
         return self
 
     def _loop(self, everyone: Rows, watch: Callable[["Run"], None] | None) -> None:
         engine, state, clock = self.engine, self.state, self.engine.core.clock
         # A masked step costs the same whatever the agents do, so there waiting would only add steps.
         pacer = Pacer() if self.driver == "indexed" and engine.lab.records else None
+        ahead = 1 if self.driver == "indexed" else _STEPS  # how many steps to make room for
         while True:
             lived = clock.now[everyone] + clock.earlier[everyone]
             for _ in range(STANDSTILL // _STEPS):
-                engine.reserve(state, _STEPS)
                 with torch.autocast(engine.core.device.type, enabled=False):
-                    for _ in range(_STEPS):
+                    for step in range(_STEPS):
+                        if step % ahead == 0:
+                            engine.reserve(state, ahead)
                         engine.step(everyone, pacer)
                 engine.core.raise_faults(state)
                 if watch:
@@ -89,7 +94,8 @@ class Run:
     @property
     def time(self) -> Float[Tensor, " agent"]:
         """Each agent's clock, in seconds."""
-        return self.engine.core.clock.now.of(self.state).double() / 1000
+        clock = self.engine.core.clock
+        return clock.now.of(self.state).double() / 1000 + clock.drift(self.everyone)
 
     @property
     def productions(self) -> list[str]:
@@ -132,6 +138,21 @@ class Run:
         if trace is None:
             raise NeuroactrError("this run keeps no trace. Start it with `traced=True`.")
         return "\n".join(map(str, trace.log.events))
+
+    def mean(self, values: Shaped[Tensor, "agent *measure"]) -> Float[Tensor, "*measure"]:
+        """Return the mean over agents, leaving out NaN, with the gradient of its expected value.
+
+        A plain mean would miss how the parameters change which choices are made.
+        """
+        score = self.engine.core.score
+        return equations.expectation(values, score and score.of(self.state))
+
+    def mean_by_trial(self, values: Shaped[Tensor, "agent trial"]) -> Float[Tensor, " trial"]:
+        """As `mean`, with a steadier gradient, for values that depend on nothing after their own trial."""
+        records = self.engine.lab.records
+        if records is None or values.shape[:2] != (self.state.count, records.trials):
+            raise NeuroactrError("`mean_by_trial` needs a task, and values by agent and trial.")
+        return equations.expectation(values, records.scores and records.scores.of(self.state))
 
     def select(self, agents: Int[Tensor, " agent"]) -> "Run":
         """Return a copy with these agents. Each goes on exactly as it would have here."""

@@ -150,6 +150,7 @@ class Sounds:
         self._count[rows] = count + 1
         first = onset.where(onset > now, entry[:, DETECTED]) if ONSET in self._events else entry[:, DETECTED]
         self._next.due[rows] = torch.minimum(self._next.due[rows], first)
+        self._next.follow(rows)
 
     def detected(self, everyone: Rows) -> Rows:
         """Return the agents for whom a sound becomes detectable at this instant."""

@@ -267,7 +267,7 @@ class Lab:
 
     def reward(self, rows: Rows, amounts: Float[Tensor, " row"] | float) -> None:
         """Pay a reward now, as `trigger-reward` does."""
-        self.engine.procedural.reward(rows, float_codes(rows.full(0.0) + amounts))
+        self.engine.procedural.reward(rows, rows.full(0.0) + amounts)
 
     def fixate(self, rows: Rows, x: float, y: float) -> None:
         """Rest attention on a point of the screen, as `attend-visual-coordinates` does, if it is free."""

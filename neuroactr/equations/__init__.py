@@ -13,6 +13,12 @@ from neuroactr.equations.activation import (
 )
 from neuroactr.equations.blending import blend, blended_activation, blending_errors, blending_weights
 from neuroactr.equations.choice import Noise, add_noise, choice_probabilities, noisy_threshold, select
+from neuroactr.equations.likelihood import (
+    choice_log_probability,
+    expectation,
+    noise_log_density,
+    winning_log_density,
+)
 from neuroactr.equations.retrieval import retrieval_latency, retrieval_probabilities
 from neuroactr.equations.utility import learn_utility, reward_utility
 
@@ -25,9 +31,12 @@ __all__ = [
     "blended_activation",
     "blending_errors",
     "blending_weights",
+    "choice_log_probability",
     "choice_probabilities",
+    "expectation",
     "hybrid_base_level",
     "learn_utility",
+    "noise_log_density",
     "noisy_threshold",
     "optimized_base_level",
     "partial_matching",
@@ -36,4 +45,5 @@ __all__ = [
     "reward_utility",
     "select",
     "spreading_activation",
+    "winning_log_density",
 ]

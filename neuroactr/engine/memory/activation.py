@@ -9,9 +9,8 @@ from torch import Tensor
 
 from neuroactr import equations
 from neuroactr.engine.buffers import Buffer
-from neuroactr.engine.clock import LONG_AGO
 from neuroactr.engine.core import Core
-from neuroactr.engine.memory.attributes import TICKS_PER_MS, History, Standing
+from neuroactr.engine.memory.attributes import UNUSED_AGE, History, Standing
 from neuroactr.engine.memory.candidates import Candidates
 from neuroactr.engine.memory.similarity import PairTable, Similarities, unless_nan
 from neuroactr.engine.memory.store import OUTSIDE, Memory
@@ -47,6 +46,7 @@ class Activation:
         }
         self._sji = PairTable(core, dict(core.model.sji.items())) if core.model.sji else None
         self._uses = memory.shared.uses if self._sources else None
+        self._networks = similarities.networks
         self._permanent = core.draws("permanent noise")
 
     @property
@@ -69,7 +69,17 @@ class Activation:
             total = equations.add_noise(total, draws, core.number("pas", rows))
         if core.has("activation-offsets"):
             total = total + self._hook("activation-offsets", found).nan_to_num()
+        if "activation_offsets" in self._networks:
+            total = total + self._network_offsets(found)
         return total.where(found.eligible, -torch.inf)
+
+    def _network_offsets(self, found: Candidates) -> Activations:
+        memory, values = self._memory, self._networks.values
+        slots = found.get(memory.slots)
+        names = values(found.get(memory.name))
+        return self._networks(
+            "activation_offsets", names, lambda slot: values(memory.layout.slot(slots, slot))
+        )
 
     def _hook(self, parameter: str, found: Candidates) -> Activations:
         return self._lisp.hook(parameter, found.rows, found.eligible, found.get(self._memory.name))
@@ -78,16 +88,18 @@ class Activation:
         constant = across(self._core.number("blc", found.rows), found.eligible)
         if self._memory.history and self._core.has("bll"):
             return constant + self._learned(found, self._memory.history)
-        return unless_nan(found.get(self.standing.base_level), constant)
+        levels = unless_nan(found.get(self.standing.base_level), constant)
+        for (name,), values in self._core.own_values("base-level", found.rows):
+            levels = values.where(found.get(self._memory.name) == self._core.symbols.encode(name), levels)
+        return levels
 
     def _learned(self, found: Candidates, history: History) -> Activations:
-        decay, now = self._core.number("bll", found.rows), self._core.clock.now[found.rows][:, None]
-        count, lifetime = found.get(history.count), (now - found.get(history.created)) / 1000
+        decay, count = self._core.number("bll", found.rows), found.get(history.count)
+        lifetime = history.ages(history.created, found.get, found.rows)
         if not history.references:
             return equations.optimized_base_level(count, lifetime, decay)
-        references = found.get(history.references)
-        ages = (now[:, :, None] * TICKS_PER_MS - references) / (1000 * TICKS_PER_MS)
-        used = references != LONG_AGO
+        ages = history.ages(history.references, found.get, found.rows)
+        used = ages < UNUSED_AGE
         if self._core.has("ol"):
             return equations.hybrid_base_level(ages, used, count, lifetime, decay)
         return equations.base_level(ages, used, decay)

@@ -1,11 +1,12 @@
 """What memory knows about each chunk, besides its slots."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from neuroactr.engine.clock import LONG_AGO, milliseconds
@@ -13,10 +14,12 @@ from neuroactr.engine.core import Core
 from neuroactr.engine.noise import identity
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, Scalar, State
+from neuroactr.equations.parameters import across
 from neuroactr.language.model import Chunk
 
 # References that `set-base-levels` spaces evenly fall between milliseconds. A power of 2 loses no precision.
 TICKS_PER_MS = 1024
+UNUSED_AGE = -LONG_AGO / (2000 * TICKS_PER_MS)  # seconds; only the padding among references is older
 
 
 @dataclass(frozen=True)
@@ -88,20 +91,44 @@ class History:
             self.references = attributes.add(
                 [[*row, *[LONG_AGO] * (width - len(row))] for row in lists], LONG_AGO
             )
+        # The drift of each of those times, where gradients are on.
+        timed = [times for times in (self.created, self.references) if times and core.clock.drifts]
+        self._drifts = {times.own: attributes.add(torch.zeros_like(times.shared), 0.0) for times in timed}
+
+    def ages(
+        self, times: Attribute, get: Callable[[Attribute], Tensor], rows: Rows
+    ) -> Float[Tensor, "row chunk *use"]:
+        """Return the seconds since the `created` or `references` of the chunks that `get` reads."""
+        clock, then = self._core.clock, get(times)
+        ticks = TICKS_PER_MS if times is self.references else 1
+        ages = (across(clock.now[rows] * ticks, then) - then) / (1000 * ticks)
+        return ages + across(clock.drift(rows), ages) - get(self._drifts[times.own]) if self._drifts else ages
+
+    def create(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
+        """Note that one of each agent's own chunks is made now."""
+        self.created.own.put(rows, row, self._core.clock.now[rows])
+        if self._drifts:
+            self._drifts[self.created.own].own.put(rows, row, self._core.clock.drift(rows))
 
     def add_reference(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
         """Count a use, now, of one of each agent's own chunks."""
         self.count.own.put(rows, row, self.count.own.at(rows, row) + 1)
         if self.references:
-            older = self.references.own.at(rows, row)[:, :-1]
-            now = self._core.clock.now[rows] * TICKS_PER_MS
-            self.references.own.put(rows, row, torch.cat([now[:, None], older], dim=1))
+            _push(self.references.own, rows, row, self._core.clock.now[rows] * TICKS_PER_MS)
+            if drifts := self._core.clock.drifts:
+                _push(self._drifts[self.references.own].own, rows, row, drifts[rows])
 
     def reserve(self, state: State, more: int) -> None:
         """Make room for `more` uses of any chunk."""
         if self.references and self._keeps_all:
             most = max(math.ceil(self.count.own.of(state).max()), self.references.shared.shape[1])
-            self.references.own.reserve(state, most + more, axis=2)
+            for times in (self.references, self._drifts.get(self.references.own)):
+                if times:
+                    times.own.reserve(state, most + more, axis=2)
+
+
+def _push(times: Field, rows: Rows, row: Int[Tensor, " row"], newest: Tensor) -> None:
+    times.put(rows, row, torch.cat([newest[:, None], times.at(rows, row)[:, :-1]], dim=1))
 
 
 def _references(chunk: Chunk, most: int | None) -> list[int]:

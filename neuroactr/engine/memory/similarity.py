@@ -9,6 +9,7 @@ from torch import Tensor
 
 from neuroactr.engine.core import Core
 from neuroactr.engine.lookup import Lookup
+from neuroactr.engine.networks import Networks
 from neuroactr.engine.noise import derive, mix
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import TEST_BITS, Codes, equal
@@ -41,10 +42,11 @@ def unless_nan(preferred: Tensor, otherwise: Tensor | float) -> Tensor:
 
 
 class Similarities:
-    """The answer of `:sim-hook`, else that of `set-similarities`, else `:ms` or `:md`."""
+    """The answer of `:sim-hook`, else of a network, else of `set-similarities`, else `:ms` or `:md`."""
 
-    def __init__(self, core: Core, lisp: "Lisp") -> None:
-        self._core, self._lisp = core, lisp
+    def __init__(self, core: Core, lisp: "Lisp", networks: Networks) -> None:
+        self._core, self._lisp, self.networks = core, lisp, networks
+        self.open_ended = core.has("sim-hook") or "similarity" in networks  # any pair may be similar
         pairs = dict(core.model.similarities)
         self._set = (
             PairTable(core, pairs | {(b, a): value for (a, b), value in pairs.items()}) if pairs else None
@@ -62,6 +64,14 @@ class Similarities:
         similarity = torch.where(equal(held, wanted), same, different)
         if self._set:
             similarity = unless_nan(self._set(wanted, held), similarity)
+        for pair, values in self._core.own_values("similarity", rows):
+            one, other = map(self._core.symbols.encode, pair)
+            similarity = values.where(
+                (wanted == one) & (held == other) | (wanted == other) & (held == one), similarity
+            )
+        if "similarity" in self.networks:
+            both = map(self.networks.values, (wanted.expand_as(held), held))
+            similarity = unless_nan(self.networks("similarity", *both), similarity)
         if self._core.has("sim-hook"):
             similarity = unless_nan(self._lisp.hook("sim-hook", rows, needed, wanted, held), similarity)
         return similarity

@@ -142,7 +142,7 @@ class Memory:
             self.origin.own.put(rows, row, origins)
             level.own.put(rows, row, level.shared.take(self.shared.row_of(origins)))
         if self.history:
-            self.history.created.own.put(rows, row, self._core.clock.now[rows])
+            self.history.create(rows, row)
         if self._pointed_at:
             self._loose[rows] = self._loose[rows] | _in_buffer(chunks).any(dim=1)
 

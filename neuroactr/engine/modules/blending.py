@@ -9,6 +9,7 @@ from torch import Tensor
 from neuroactr import equations
 from neuroactr.engine.clock import NEVER, milliseconds
 from neuroactr.engine.layout import Chunks
+from neuroactr.engine.memory.activation import Activations
 from neuroactr.engine.memory.candidates import Candidates, find_candidates
 from neuroactr.engine.modules.consensus import Consensus, Votes
 from neuroactr.engine.modules.module import Answers, Module
@@ -17,6 +18,7 @@ from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import Field
 from neuroactr.engine.values import NIL, float_codes, numbers
 from neuroactr.equations.parameters import PerAgent
 
@@ -48,6 +50,8 @@ class Blending(Module):
             items = found.get(self.parts.activation.standing.identity)
             draws = uniforms(derive(self._noise.keys(rows)[:, None], items))
             activations = equations.add_noise(activations, draws, core.number("ans", rows))
+            if core.score:
+                activations = self._scored(rows, core.score, steady, activations)
         weights = equations.blending_weights(activations, self._temperature(rows))
         if details := self.parts.details:
             details.chunks(found, "blending", steady, weights, rows.full(-1))
@@ -62,6 +66,21 @@ class Blending(Module):
             due.where(success, NEVER),
             due.where(~success, NEVER),
         )
+        self._arriving.follow(rows, latency)
+        self._failing.follow(rows, latency)
+
+    def _scored(self, rows: Rows, score: Field, steady: Activations, noisy: Activations) -> Activations:
+        """Score the noisy activations, and return them held in proportion to the temperature.
+
+        That holds the weights, and so the blended chunk, through which no gradient could flow.
+        """
+        eligible = steady > -torch.inf
+        temperature = (self._temperature(rows) * rows.full(1.0))[:, None]
+        stretch = temperature / temperature.detach()
+        held = noisy.detach().where(eligible, 0.0) * stretch
+        density = equations.noise_log_density(held, steady, self.core.number("ans", rows))
+        score[rows] = score[rows] + (density + eligible * stretch.log()).sum(dim=1)
+        return held.where(eligible, -torch.inf)
 
     def _temperature(self, rows: Rows) -> PerAgent:
         if self.core.has("tmp"):

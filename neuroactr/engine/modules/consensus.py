@@ -96,7 +96,7 @@ class Consensus:
         votes: Votes,
     ) -> Float[Tensor, "row option"]:
         values, weights = votes.values, votes.weights.double()
-        if self._core.has("sim-hook"):
+        if self._similarities.open_ended:
             return self._compared(rows, options, offered, values, weights).float()
         # A value with no similarity of its own is the same as itself and different from all else,
         # so those votes need no table of pairs.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.layout import Chunks
 from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.parts import Parts
@@ -60,8 +61,11 @@ class Imaginal(Module):
     def _begin(self, rows: Rows, chunks: Chunks, *, modifying: bool) -> None:
         if free := rows.where(~self._done.pending(rows)):
             self._pending[free], self._modifying[free] = free.pick(chunks), modifying
-            delay = self.core.duration("imaginal-delay", free)
-            self._done.start(free, self.core.randomized_ms(free, delay) if self.core.has("vidt") else delay)
+            seconds = self.core.number("imaginal-delay", free)
+            delay = milliseconds(seconds)
+            self._done.start(
+                free, self.core.randomized_ms(free, delay) if self.core.has("vidt") else delay, seconds
+            )
             if self._actions and not modifying:
                 self._actions.failed[free] = False
 

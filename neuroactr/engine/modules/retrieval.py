@@ -85,7 +85,7 @@ class Retrieval(Module):
         else:
             activations, scale, threshold = torch.where(found.eligible, 0.0, -torch.inf), None, None
         precedence = found.get(standing.precedence) if scale is None else None
-        winner, activation, success = self._contest.decide(
+        winner, activation, success = self._contest.race(
             rows, activations, found.get(standing.identity), scale, threshold, precedence
         )
         if details := self.parts.details:
@@ -99,7 +99,7 @@ class Retrieval(Module):
             return
         factor, exponent = core.number("lf", rows), core.number("le", rows)
         latency = equations.retrieval_latency(activation.where(success, threshold), factor, exponent)
-        self._done.start(rows, milliseconds(latency))
+        self._done.start(rows, milliseconds(latency), latency)
         if self._activation:
             self._activation[rows] = activation
 

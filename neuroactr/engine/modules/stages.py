@@ -90,6 +90,8 @@ class Stages:
         now = self._clock.now[rows]
         prepared = now + preparation
         start = torch.maximum(prepared, self._free[rows])
+        if self._clock.drifts:
+            self._next.follow(rows.where(start == prepared))  # otherwise it follows the action before it
         times = torch.stack([start, start + initiation, start + effect, start + finish], dim=1)
         entry = self._times[rows][:, :, _FINISH].min(dim=1).indices
         self._times.put(rows, entry, times)
@@ -110,6 +112,7 @@ class Stages:
         self._requested[rows] = requested.where((requested >= cleared) | (cleared > now), LONG_AGO)
         self._cleared[rows] = now + duration
         self._free[rows] = torch.maximum(now + duration, times[:, :, _FINISH].amax(dim=1))
+        self._next.follow(rows)
         self._schedule(rows)
 
     def effects(self, everyone: Rows) -> Iterator[tuple[Rows, Int[Tensor, "row payload"]]]:

@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.clock import LONG_AGO
+from neuroactr.engine.clock import LONG_AGO, milliseconds
 from neuroactr.engine.display import COORDINATES, Update
 from neuroactr.engine.geometry import VIEWING_DISTANCE
 from neuroactr.engine.modules.locations import Focus, Locations, point_of
@@ -102,8 +102,8 @@ class Vision(Module):
     def _look(self, encoding: _Encoding, rows: Rows, requested: bool) -> None:
         encoding.target.follow(rows, self._focus)
         encoding.requested[rows] = requested
-        latency = self.core.duration("visual-attention-latency", rows)
-        encoding.done.start(rows, self.core.randomized_ms(rows, latency))
+        latency = self.core.number("visual-attention-latency", rows)
+        encoding.done.start(rows, self.core.randomized_ms(rows, milliseconds(latency)), latency)
 
     def _clear(self, rows: Rows, request: Request) -> None:
         self.note(rows, "CLEAR")

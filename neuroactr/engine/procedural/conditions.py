@@ -131,7 +131,7 @@ def matches_partially(slot: Slot, parts: Parts) -> bool:
     if not parts.core.has("ppm") or slot.modifier != "=" or slot.value is None:
         return False
     similar = {value for pair in parts.core.model.similarities for value in pair}
-    return parts.core.has("sim-hook") or isinstance(slot.value, Variable) or slot.value in similar
+    return parts.similarities.open_ended or isinstance(slot.value, Variable) or slot.value in similar
 
 
 def _in_working_order(

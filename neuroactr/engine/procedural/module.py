@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 import torch
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.actions import ActionCompiler
@@ -19,7 +20,7 @@ from neuroactr.engine.procedural.variables import SELECTED, Lanes
 from neuroactr.engine.registers import Columns
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
-from neuroactr.engine.values import NIL, Codes
+from neuroactr.engine.values import NIL, Codes, numbers
 from neuroactr.language.implied import hidden_queries, queries
 from neuroactr.language.productions import Production, Query, Slot, Stop
 
@@ -45,7 +46,7 @@ class Procedural:
         }
         self.utilities = utilities_for(parts)
         self.select = UtilitySelection(parts, self.utilities)
-        self._compiler = ActionCompiler(parts, modules, self.reward, self._stop)
+        self._compiler = ActionCompiler(parts, modules, self._pay_own_reward, self._stop)
         stops = any(Stop() in production.actions for production in productions)
         self._owed = core.field(NIL) if stops and any(p.reward is not None for p in productions) else None
         self._lanes = Lanes(parts)
@@ -58,11 +59,13 @@ class Procedural:
         )
 
         switches = parts.lab.switches
-        self._switches = [(row, switches[p.name]) for row, p in enumerate(productions) if p.name in switches]
+        self._switches = [
+            (row, switches[name]) for name, row in self.rules.row_of.items() if name in switches
+        ]
         self.firing = core.clock.timer()
         self.selected = core.field(0)
         self.firings = core.lasting_field(0, *([len(productions)] if count_each else []))
-        parts.lisp.reward = self.reward
+        parts.lisp.reward = lambda rows, amounts: self.reward(rows, numbers(amounts).float())
         self._looks = bool(parts.plan.requests("visual"))
 
     def compile(self, production: Production) -> Rule:
@@ -71,8 +74,15 @@ class Procedural:
     def start(self, everyone: Rows) -> None:
         self.utilities.start(everyone, self.rules)
 
-    def reward(self, rows: Rows, amounts: Codes) -> None:
+    def reward(self, rows: Rows, amounts: Float[Tensor, " row"]) -> None:
+        """Pay a reward. NaN only forgets the selections so far."""
         self.utilities.reward(rows, self.rules, amounts)
+
+    def _pay_own_reward(self, rows: Rows, amounts: Codes) -> None:
+        reward = numbers(amounts).float()
+        for (name,), values in self._core.own_values("reward", rows):
+            reward = values[:, 0].where(self.selected[rows] == self.rules.row_of[name], reward)
+        self.reward(rows, reward)
 
     def _stop(self, rows: Rows, reward: Codes) -> None:
         """A `!stop!` comes before its production's reward, which is paid only if the agent goes on."""
@@ -102,7 +112,7 @@ class Procedural:
     def resolve(self, rows: Rows) -> None:
         """Run conflict resolution."""
         if self._owed and (paid := rows.where(self._owed[rows] != NIL)):
-            self.reward(paid, self._owed[paid])
+            self._pay_own_reward(paid, self._owed[paid])
             self._owed[paid] = NIL
         if self._parts.trace:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
@@ -118,12 +128,14 @@ class Procedural:
         self._bind(choosing, productions, conflict, position)
         self.selected[choosing] = productions
         self.utilities.selected(choosing, productions)
-        delay = self._core.duration("dat", choosing)
+        seconds = self._core.number("dat", choosing)
+        delay = milliseconds(seconds)
         if self.rules.has_action_times:
             own = self.rules.action_time.index_select(0, productions)
-            delay = own.maximum(self.rules.takes_dat.index_select(0, productions) * delay)
+            takes_dat = self.rules.takes_dat.index_select(0, productions)
+            delay, seconds = own.maximum(takes_dat * delay), takes_dat * seconds
         self.firing.start(
-            choosing, self._core.randomized_ms(choosing, delay) if self._core.has("vpft") else delay
+            choosing, self._core.randomized_ms(choosing, delay) if self._core.has("vpft") else delay, seconds
         )
 
     def _bind(self, rows: Rows, productions: Tensor, conflict: ConflictSet, position: Tensor) -> None:

@@ -70,6 +70,7 @@ class Rules:
         self.rules: list[Rule] = []
         self.productions: list[Production] = []
         self.match = Matcher(parts, [rule.conditions for rule in rules], [rule.guard for rule in rules])
+        self.row_of = {rule.production.name: row for row, rule in enumerate(rules)}
         self.identity = core.tensor([identity(rule.production.name) for rule in rules])
         self.variables, self.writes = OperandTable(core, registers, []), Writes(core, registers)
         self.lisp, self.early, self.late = (Agenda(core, registers) for _ in range(3))

@@ -5,6 +5,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr import equations
+from neuroactr.engine.networks import Values
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.matching import ConflictSet
 from neuroactr.engine.procedural.rules import Rules
@@ -31,7 +32,7 @@ class UtilitySelection:
             scale = self._core.number("egs", contested) if self._noisy else None
             own = conflict.identities
             identities = rules.identity.take(productions) if own is None else contested.pick(own)
-            winner, _, passed = self._contest.decide(
+            winner, passed = self._contest.choose(
                 contested, utilities, identities, scale, self._threshold(contested)
             )
             if details := self._parts.details:
@@ -60,6 +61,14 @@ class UtilitySelection:
         if self._core.has("utility-offsets"):
             offsets = self._parts.lisp.hook("utility-offsets", rows, matched, rules.names.take(productions))
             utilities = utilities + offsets.nan_to_num()
+        if "utility_offsets" in (networks := self._parts.networks):
+            buffers = self._parts.buffers
+
+            def read(buffer: str, slot: str) -> Values:
+                return networks.values(buffers[buffer].slot(rows, slot))
+
+            # Compiled productions all get the number after the model's own.
+            utilities = utilities + networks("utility_offsets", productions.clamp(max=rules.originals), read)
         return productions, utilities.where(matched, -torch.inf)
 
     def _report_decision(

@@ -10,7 +10,7 @@ from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.rules import Rules
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
-from neuroactr.engine.values import Codes, float_codes, numbers
+from neuroactr.engine.values import TRUE, float_codes
 from neuroactr.equations.parameters import across
 
 
@@ -28,6 +28,8 @@ class Utilities:
         utilities = unless_nan(
             rules.utility.take(productions), across(self._core.number("iu", rows), productions)
         )
+        for (name,), values in self._core.own_values("u", rows):
+            utilities = values.where(productions == rules.row_of[name], utilities)
         if len(rules.rules) == rules.originals:
             return utilities
         return utilities.where(
@@ -43,8 +45,8 @@ class Utilities:
     def selected(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
         """Note a selection, for the next reward."""
 
-    def reward(self, rows: Rows, rules: Rules, amounts: Codes) -> None:
-        """Pay a reward. One that is not a number only forgets the selections so far."""
+    def reward(self, rows: Rows, rules: Rules, amounts: Float[Tensor, " row"]) -> None:
+        """Pay a reward. NaN only forgets the selections so far."""
 
     def reserve(self, state: State, rules: Rules, steps: int) -> None:
         """Make room for new productions, and for this many steps."""
@@ -76,19 +78,20 @@ class LearnedUtilities(Utilities):
         )
 
     def _seconds(self, rows: Rows) -> Float[Tensor, " row"]:
-        return (self._core.clock.now[rows] - self._rewarded[rows]) / 1000
+        return (self._core.clock.now[rows] - self._rewarded[rows]) / 1000 + self._core.clock.drift(rows)
 
     def selected(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
         rate = self._core.number("alpha", rows)
         for field, target in ((self._weight, 1.0), (self._weighted_time, self._seconds(rows))):
             field.put(rows, productions, equations.learn_utility(field.at(rows, productions), target, rate))
 
-    def reward(self, rows: Rows, rules: Rules, amounts: Codes) -> None:
+    def reward(self, rows: Rows, rules: Rules, amounts: Float[Tensor, " row"]) -> None:
         if self._parts.trace:
-            self._parts.trace.note(rows, "utility", "PROPAGATE-REWARD", amounts)
-        amount = numbers(amounts).float()
-        if self._core.has("esc") and (paid := rows.where(~amount.isnan())):
-            self._pay(paid, rules, paid.pick(amount).nan_to_num())
+            self._parts.trace.note(
+                rows, "utility", "PROPAGATE-REWARD", float_codes(amounts).where(~amounts.isnan(), TRUE)
+            )
+        if self._core.has("esc") and (paid := rows.where(~amounts.isnan())):
+            self._pay(paid, rules, paid.pick(amounts).nan_to_num())
         self._forget(rows)
 
     def _pay(self, rows: Rows, rules: Rules, amount: Float[Tensor, " row"]) -> None:
