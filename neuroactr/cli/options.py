@@ -11,14 +11,19 @@ from jsonargparse import Namespace
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.scripts import blamed_on, run_script, script_functions
-from neuroactr.language.parameters import check_setting
 
 
 def add_agent_options(parser: Parser) -> None:
     """Add the options that `agent_options` and `given_functions` use."""
     add = parser.add_argument
     add("--functions", type=str | None, help="A Python file with the functions that the model calls.")
-    add("--set", action="append", default=[], metavar="NAME=VALUE", help="An ACT-R parameter. It repeats.")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="An ACT-R parameter. It repeats, and NAME=V1,V2 sweeps in `simulate`.",
+    )
     add("--seed", type=int | None, help="By default the model's :seed, or 0.")
     add("--noise", type=Literal["logistic", "softmax"], default="logistic", help="The kind of noise.")
     add(
@@ -31,14 +36,18 @@ def add_agent_options(parser: Parser) -> None:
     add("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
 
 
-def agent_options(given: Namespace) -> dict[str, Any]:
-    """Return the keyword arguments that `run_model` and `simulate` share."""
+def agent_options(given: Namespace, *, sweeps: bool = False) -> dict[str, Any]:
+    """Return the keyword arguments for `run_model` or, with `sweeps`, for `simulate`."""
     for assignment in given.set:
         if not assignment.partition("=")[2].strip():
             raise NeuroactrError(f"--set needs NAME=VALUE, such as egs=0.5, not '{assignment}'.")
-    pairs = (assignment.split("=", 1) for assignment in given.set)
-    parameters = {name: check_setting(name, value) for name, value in pairs}
-    return {"parameters": parameters, "seed": given.seed, "noise": given.noise, "device": given.device}
+    values = {name: value.split(",") for name, value in (each.split("=", 1) for each in given.set)}
+    sweep = {name: several for name, several in values.items() if len(several) > 1}
+    if sweep and not sweeps:
+        raise NeuroactrError("only `simulate` sweeps several values. Write a decimal mark as a point.")
+    parameters = {name: value for name, (value, *others) in values.items() if not others}
+    options = {"parameters": parameters, "seed": given.seed, "noise": given.noise, "device": given.device}
+    return options | ({"sweep": sweep} if sweeps else {})
 
 
 def given_functions(given: Namespace) -> dict[str, Callable[..., Any]]:

@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> None:
         action="append",
         help="A .lisp file in place of the task's own model. It repeats for several.",
     )
-    add("--agents", type=int, default=1000, help="How many agents do the task.")
+    add("--agents", type=int, default=1000, help="How many agents do the task, at each point of a sweep.")
     add("--details", action="store_true", help="Also write every utility, activation and probability.")
     add(
         "--agent",
@@ -42,7 +42,7 @@ def main(arguments: list[str]) -> None:
             raise NeuroactrError("--why-not and --seconds are for the trace of one agent. Add --agent.")
         if given.agent is not None and (given.out or given.details):
             raise NeuroactrError("--agent prints a trace and writes nothing. Leave out --out and --details.")
-        options = agent_options(given)
+        options = agent_options(given, sweeps=True)
         from neuroactr.tasks import load_task
 
         task = load_task(given.task)
@@ -80,5 +80,5 @@ def _replay(task: "Task", given: Namespace, options: dict[str, Any]) -> str:
     from neuroactr.engine.explain import why_not
     from neuroactr.tasks import replay
 
-    run = replay(task, given.model, agent=given.agent, seconds=given.seconds, **options)
+    run = replay(task, given.model, agent=given.agent, seconds=given.seconds, agents=given.agents, **options)
     return "\n".join([run.trace, *(why_not(run, name) for name in given.why_not)])

@@ -23,6 +23,7 @@ from neuroactr.language.model import Model, Setting
 from neuroactr.language.parameters import HOOKS, PARAMETERS, check_setting, ineffective, parameter_name
 from neuroactr.language.reader import load_model
 
+_MOST_AGENTS = 10**15
 _NETWORKS = ("similarity", "activation_offsets", "utility_offsets")
 _DIFFERENTIABLE = "bll ans pas rt lf le blc mas ga mp ms md tmp egs iu nu ut alpha ppm dat"
 
@@ -53,10 +54,10 @@ class Agents(nn.Module):
         noise: Noise = "logistic",
     ) -> None:
         super().__init__()
-        if count < 1 or first < 0:
-            raise NeuroactrError(
-                f"there must be at least 1 agent, numbered from 0 or more, not {count} from {first}."
-            )
+        if not 0 < count < _MOST_AGENTS:
+            raise NeuroactrError(f"there must be at least 1 agent, and fewer than 10^15, not {count:,}.")
+        if not 0 <= first < _MOST_AGENTS:
+            raise NeuroactrError(f"an agent's number must be at least 0, and below 10^15, not {first:,}.")
         if noise not in get_args(Noise):
             raise NeuroactrError(f"unknown noise '{noise}'. {suggest(noise, get_args(Noise))}")
         self.model = model if isinstance(model, Model) else load_model(model)

@@ -35,7 +35,8 @@ class Core:
         device: torch.device,
     ) -> None:
         self.model, self.networks, self.noise, self.device = model, networks, noise, device
-        self._settings = {**{name: setting(model, name) for name in PARAMETERS}, **overrides}
+        self._settings: dict[str | Item, Any] = {name: setting(model, name) for name in PARAMETERS}
+        self._settings.update(overrides)
         leaves = [
             *overrides.values(),
             *(leaf for network in networks.values() for leaf in network.parameters()),

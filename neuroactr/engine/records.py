@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from jaxtyping import Int
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, Scalar, State
-from neuroactr.engine.values import NIL
+from neuroactr.engine.values import NIL, equal
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.printing import show
+from neuroactr.language.values import String
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,8 @@ class Records:
         self._core, self.trials, self._kinds = core, trials, dict(columns)
         self._columns = {name: self._declare(name, kind) for name, kind in columns.items()}
         self._joined: dict[str, pd.DataFrame] = {}
+        # The log-probability of each agent's choices up to the end of each trial.
+        self.scores = core.lasting_field(0.0, trials) if core.differentiable else None
         # How many trials are over, which is also the index of the present one.
         self.done = core.lasting_field(0)
 
@@ -81,6 +84,24 @@ class Records:
     def tensors(self, state: State) -> dict[str, Tensor]:
         """Return each column as a tensor of agents by trials."""
         return {name: field.of(state) for name, field in self._columns.items()}
+
+    def indicator(self, state: State, column: str, label: str) -> Float[Tensor, "agent trial"]:
+        """Return 1 where a column of labels, keys or words has `label`, 0 for another, and NaN for none."""
+        values, kind = self._field(column).of(state), self._kinds[column]
+        if kind is str:
+            if label.lower() not in (known := [text.lower() for text in self._core.symbols.strings()]):
+                raise NeuroactrError(
+                    f"'{label}' is no key, and no word of the model. {suggest(label, known)}"
+                )
+            return (
+                equal(values, self._core.symbols.encode(String(label)))
+                .float()
+                .where(values != NIL, torch.nan)
+            )
+        labels = () if isinstance(kind, type) else kind
+        if label not in labels:
+            raise NeuroactrError(f"the column '{column}' has no label '{label}'. {suggest(label, labels)}")
+        return (values == labels.index(label)).float().where(values >= 0, torch.nan)
 
     def bytes_per_agent(self) -> int:
         """Estimate the size of one agent's rows in `table`."""

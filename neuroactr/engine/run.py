@@ -84,6 +84,11 @@ class Run:
 
     def _describe_loop(self, agent: int) -> str:
         procedural = self.engine.procedural
+        if (
+            self.engine.lab.timer.due.of(self.state)[agent]
+            <= self.engine.core.clock.now.of(self.state)[agent]
+        ):
+            return f"the task loops with no time passing: its timer rang {STANDSTILL:,} times at one instant."
         latest = procedural.rules.productions[int(procedural.selected.of(self.state)[agent])].name
         return (
             f"the model loops with no time passing: {STANDSTILL:,} steps "
@@ -139,20 +144,26 @@ class Run:
             raise NeuroactrError("this run keeps no trace. Start it with `traced=True`.")
         return "\n".join(map(str, trace.log.events))
 
+    def chose(self, response: str, column: str = "choice") -> Float[Tensor, "agent trial"]:
+        """Return 1 where the response was this option, key or word, 0 for another, and NaN for none."""
+        if self.engine.lab.records is None:
+            raise NeuroactrError("this run records no trials.")
+        return self.engine.lab.records.indicator(self.state, column, response)
+
     def mean(self, values: Shaped[Tensor, "agent *measure"]) -> Float[Tensor, "*measure"]:
         """Return the mean over agents, leaving out NaN, with the gradient of its expected value.
 
         A plain mean would miss how the parameters change which choices are made.
         """
         score = self.engine.core.score
-        return equations.expectation(values, score and score.of(self.state))
+        return equations.expectation(values, score.of(self.state) if score else None)
 
     def mean_by_trial(self, values: Shaped[Tensor, "agent trial"]) -> Float[Tensor, " trial"]:
         """As `mean`, with a steadier gradient, for values that depend on nothing after their own trial."""
         records = self.engine.lab.records
         if records is None or values.shape[:2] != (self.state.count, records.trials):
             raise NeuroactrError("`mean_by_trial` needs a task, and values by agent and trial.")
-        return equations.expectation(values, records.scores and records.scores.of(self.state))
+        return equations.expectation(values, records.scores.of(self.state) if records.scores else None)
 
     def select(self, agents: Int[Tensor, " agent"]) -> "Run":
         """Return a copy with these agents. Each goes on exactly as it would have here."""

@@ -172,6 +172,7 @@ class Lab:
         self.switches: dict[str, Field] = {}
         self._window: Window | None = None
         self._began = core.lasting_field(0)  # when the present trial did, counted across resets
+        self._began_drift = core.field(0.0) if core.differentiable else None
         self._chance = core.draws("lab")
 
     def open_window(self, x: int = 300, y: int = 300) -> Window:
@@ -245,7 +246,7 @@ class Lab:
         if not isinstance(seconds, Tensor) and not seconds >= 0:
             raise NeuroactrError(f"a timer needs a time of 0 or more seconds, not {seconds}.")
         delay = milliseconds(seconds.clamp(min=0)) if isinstance(seconds, Tensor) else milliseconds(seconds)
-        self.timer.start(rows, delay)
+        self.timer.start(rows, delay, seconds)
 
     def uniform(self, rows: Rows) -> Float[Tensor, " row"]:
         """Return a draw between 0 and 1 for each agent. Like all its draws, it is the same in any batch."""
@@ -275,12 +276,15 @@ class Lab:
             vision.fixate(rows, x, y)
 
     def seconds_since(self, rows: Rows, onset: Field) -> Float[Tensor, " row"]:
-        """Return the time since a field was set to `now`."""
+        """Return the time since a field was set to `now`. Unlike `trial_time`, it carries no gradient."""
         return (self.now[rows] - onset[rows]).double() / 1000
 
     def trial_time(self, rows: Rows) -> Float[Tensor, " row"]:
         """Return the seconds since the present trial began."""
-        return (self._lived(rows) - self._began[rows]).double() / 1000
+        seconds = (self._lived(rows) - self._began[rows]).double() / 1000
+        return (
+            seconds + self.core.clock.drift(rows) - self._began_drift[rows] if self._began_drift else seconds
+        )
 
     def _lived(self, rows: Rows) -> Int[Tensor, " row"]:
         return self.now[rows] + self.core.clock.earlier[rows]
@@ -297,6 +301,9 @@ class Lab:
         """
         if self.records is None:
             raise NeuroactrError("declare the trials with `lab.record` before calling `lab.next_trial`.")
+        if self.core.score and self.records.scores and self._began_drift:
+            self.records.scores.put(rows, self.records.trial(rows), self.core.score[rows])
+            self._began_drift[rows] = self.core.clock.drift(rows)
         done = self.records.done[rows] + 1
         self.records.done[rows], self._began[rows] = done, self._lived(rows)
         self.timer.cancel(rows)

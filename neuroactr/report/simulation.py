@@ -11,6 +11,7 @@ from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import atomic_path, write_summary
 from neuroactr.report.curves import describe_agreement, plot_curves
 from neuroactr.report.page import Section, facts, write_page
+from neuroactr.report.sweep import compare_grid_points
 from neuroactr.tasks.simulation import Simulation
 
 _MOST_OPTION_PLOTS = 4
@@ -30,7 +31,11 @@ def save_simulation(result: Simulation, folder: str | Path) -> None:
 
 
 def _write_report(result: Simulation, path: Path) -> None:
-    human, means = result.task.human, result.task.means(result.trials)
+    task, trials, opening = result.task, result.trials, []
+    if result.swept:
+        section, trials = compare_grid_points(result)
+        opening.append(section)
+    human, means = task.human, task.means(trials)
     unit = means.columns[0]
     agents = means.set_index(unit)
     if human is not None and unit not in human:
@@ -53,7 +58,7 @@ def _write_report(result: Simulation, path: Path) -> None:
         path,
         title=f"Simulation of {result.task.name}",
         lead=_lead(result, has_shares=bool(options)),
-        sections=[*sections, facts("This run", _described(result))],
+        sections=[*opening, *sections, facts("This run", _described(result))],
     )
 
 
@@ -63,7 +68,10 @@ def _described(result: Simulation) -> dict[str, Any]:
         name: f"{value.min().item():g} to {value.max().item():g}" if isinstance(value, Tensor) else str(value)
         for name, value in result.settings["parameters"].items()
     }
-    return {**result.summary, "parameters": parameters}
+    sweep = {
+        name: ", ".join(f"{value:g}" for value in values) for name, values in result.settings["sweep"].items()
+    }
+    return {**result.summary, "parameters": parameters, "sweep": sweep}
 
 
 def _lead(result: Simulation, *, has_shares: bool) -> str:

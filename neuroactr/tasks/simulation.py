@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from neuroactr.language.parameters import PARAMETERS, parameter_name
 from neuroactr.language.reader import load_model
 from neuroactr.tasks.catalogue import TaskLike, load_task
 from neuroactr.tasks.supervision import Supervisor
+from neuroactr.tasks.sweep import Grid
 
 ModelLike = Model | ModelBuilder | str | Path | Sequence[str | Path]
 
@@ -37,8 +38,9 @@ class Simulation:
     firings: int
     seconds: float  # of wall time
     task: Task
-    settings: dict[str, Any]  # the model's name, the parameters given, the seed, the noise and the device
+    settings: dict[str, Any]  # the model's name, the parameters and sweep, the seed, the noise and the device
     details: pd.DataFrame | None = None  # a row for each competitor of each conflict, retrieval and blend
+    swept: Mapping[str, str] = field(default_factory=dict)  # each swept parameter's column in `trials`
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -53,6 +55,7 @@ def simulate(
     *,
     agents: int = 1000,
     parameters: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
     seed: int | None = None,
     first_agent: int = 0,
     noise: Noise = "logistic",
@@ -63,12 +66,14 @@ def simulate(
 ) -> Simulation:
     """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept.
 
+    With a `sweep` of several values for some parameters, that many agents run at each combination.
     Agents that get stuck, or a model that never answers, bring a warning or, if `strict`, an error.
     """
     task = load_task(task)
-    everyone = Agents(
-        _model_for(task, model), agents, parameters=parameters, seed=seed, first=first_agent, noise=noise
-    )
+    model = _model_for(task, model)
+    grid = Grid(model, sweep or {}, agents)
+    agents, parameters = grid.agents, grid.parameters(parameters or {})
+    everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
     chosen, supervisor = choose_device(device, agents), Supervisor(task, agents)
     tables, logs, firings, began = [], [], 0, time.perf_counter()
     with torch.inference_mode(), progress_bar(progress, agents, "agents") as show:
@@ -83,10 +88,12 @@ def simulate(
         if strict or trials.empty:
             raise NeuroactrError(shortfall)
         warnings.warn(shortfall, ModelWarning, stacklevel=2)
-    settings = {"model": everyone.model.name, "parameters": everyone.settings, "seed": everyone.seed}
+    fixed = {name: value for name, value in everyone.settings.items() if name not in grid.axes}
+    settings = {"model": model.name, "parameters": fixed, "sweep": grid.axes, "seed": everyone.seed}
+    swept = grid.label(trials, first_agent)
     settings |= {"noise": noise, "device": str(chosen)}
     logged = pd.concat(logs, ignore_index=True) if details else None
-    return Simulation(trials, agents, firings, time.perf_counter() - began, task, settings, logged)
+    return Simulation(trials, agents, firings, time.perf_counter() - began, task, settings, logged, swept)
 
 
 def replay(
@@ -96,6 +103,8 @@ def replay(
     agent: int = 0,
     seconds: float | None = None,
     parameters: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    agents: int = 1000,
     seed: int | None = None,
     noise: Noise = "logistic",
     device: str = "auto",
@@ -103,10 +112,13 @@ def replay(
     """Run one agent of a simulation again with a full trace, to the end or for its first `seconds`.
 
     Give the simulation's own settings. A parameter with a value for each agent may be given whole.
+    `agents` matters only with a `sweep`.
     """
     task = load_task(task)
-    own = {name: _own_value(name, value, agent) for name, value in (parameters or {}).items()}
-    alone = Agents(_model_for(task, model), parameters=own, seed=seed, first=agent, noise=noise)
+    model = _model_for(task, model)
+    parameters = Grid(model, sweep or {}, agents).parameters(parameters or {})
+    own = {name: _own_value(name, value, agent) for name, value in parameters.items()}
+    alone = Agents(model, parameters=own, seed=seed, first=agent, noise=noise)
     supervisor = Supervisor(task, 1)
     with torch.no_grad():
         run = alone.to(choose_device(device, 1)).start(supervisor, traced=True)
@@ -128,7 +140,9 @@ def _finished(task: Task, trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def _own_value(name: str, value: Any, agent: int) -> Any:
-    listed = isinstance(value, list | tuple) and PARAMETERS[parameter_name(name)].continuous
+    listed = isinstance(value, list | tuple) and (
+        ":" in name[1:] or PARAMETERS[parameter_name(name)].continuous
+    )
     if not (listed or getattr(value, "ndim", 0) == 1) or len(value) == 1:
         return value
     if not 0 <= agent < len(value):

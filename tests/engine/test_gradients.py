@@ -15,7 +15,8 @@ RECALL = """
   (add-dm (first note rose place garden) (second note peony place garden) (third note tar))
   (set-similarities (rose peony -0.3))
   (goal-focus (step ask left 3 cue garden))
-  (p ask =goal> step ask > left 0 left =n ==> !bind! =m (1- =n) =goal> step wait left =m +retrieval> note rose)
+  (p ask =goal> step ask > left 0 left =n ==> !bind! =m (1- =n)
+     =goal> step wait left =m +retrieval> note rose)
   (p right =goal> step wait =retrieval> note rose ==> =goal> step ask)
   (p wrong =goal> step wait =retrieval> - note rose ==> =goal> step ask)
   (p blank =goal> step wait ?retrieval> buffer failure ==> =goal> step ask))"""
@@ -41,7 +42,7 @@ def measures(run, production):
 
 
 def check_against_differences(text, production, settings, noise="logistic", step=0.08, count=60_000):
-    """Compare with central differences on the same draws, allowing 4.5 standard errors and 3% for curvature."""
+    """Compare with central differences, allowing 4.5 standard errors and 3% for curvature."""
     model, names = parse_model(text), list(settings)
     leaves = {name: nn.Parameter(torch.full((count,), value)) for name, value in settings.items()}
     run = Agents(model, count, parameters=leaves, noise=noise)()
@@ -50,7 +51,10 @@ def check_against_differences(text, production, settings, noise="logistic", step
     for position, name in enumerate(names):
         size = step * max(abs(settings[name]), 0.3)
         above, below = (
-            measures(Agents(model, count, parameters={**settings, name: settings[name] + way}, noise=noise)(), production)
+            measures(
+                Agents(model, count, parameters={**settings, name: settings[name] + way}, noise=noise)(),
+                production,
+            )
             for way in (size, -size)
         )
         for measure, slopes in enumerate(((above - below) / (2 * size)).T):
@@ -75,7 +79,14 @@ def test_base_level_gradients_include_the_time_that_earlier_retrievals_took(form
 
 @pytest.mark.parametrize("noise", ["logistic", "softmax"])
 def test_utility_gradients_agree_with_finite_differences(noise):
-    settings = {"egs": 0.6, "alpha": 0.3, "dat": 0.3, "imaginal-delay": 0.8, "near:u": 0.5, "pay-far:reward": 3.0}
+    settings = {
+        "egs": 0.6,
+        "alpha": 0.3,
+        "dat": 0.3,
+        "imaginal-delay": 0.8,
+        "near:u": 0.5,
+        "pay-far:reward": 3.0,
+    }
     check_against_differences(STALLS, "far", settings, noise, count=30_000)
 
 
