@@ -28,3 +28,4 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/simulation.py
+	$(BIN)/python benchmarks/memory.py

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from neuroactr.engine.core import Core
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.noise import agent_keys
+from neuroactr.engine.plan import buffers_used
 from neuroactr.engine.run import Driver, Run
 from neuroactr.engine.task import Task
 from neuroactr.equations import Noise
@@ -73,7 +74,7 @@ class Agents(nn.Module):
         self.seed = int(settings.get("seed") or 0) if seed is None else seed  # type: ignore[arg-type]
         for message in (
             *self.model.warnings,
-            *ineffective(settings),
+            *ineffective(settings, blends="blending" in buffers_used(self.model)),
             *ineffective_items(self._given(), settings),
         ):
             warnings.warn(message, ModelWarning, stacklevel=2)

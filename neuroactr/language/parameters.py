@@ -269,8 +269,11 @@ def _real(value: Real) -> float:
         return math.inf
 
 
-def ineffective(parameters: Mapping[str, object]) -> list[str]:
-    """Return a message for each setting that cannot take effect. Values may be tensors."""
+def ineffective(parameters: Mapping[str, object], *, blends: bool = False) -> list[str]:
+    """Return a message for each setting that cannot take effect. Values may be tensors.
+
+    A model that `blends` computes activations even without `:esc t`.
+    """
 
     def is_on(name: str) -> bool:
         return parameters.get(name, PARAMETERS[name].default) is not None
@@ -279,6 +282,8 @@ def ineffective(parameters: Mapping[str, object]) -> list[str]:
     for name, value in parameters.items():
         parameter = PARAMETERS[name]
         is_default = isinstance(value, int | float | str | None) and value == parameter.default
+        if blends and parameter.needs == ("esc",) and name not in ("egs", "ul", "mp"):
+            continue
         if parameter.needs and not is_default and not any(map(is_on, parameter.needs)):
             wanted = (
                 f":{need}" + (" t" if PARAMETERS[need].accepts(True) else "") for need in parameter.needs
