@@ -110,6 +110,8 @@ class Engine:
         self.wake.ring(everyone)
         if ringing := self.lab.timer.ring(everyone):
             self.experiment.on_timer(ringing)
+        if pacer:
+            pacer.note_trials()
         for module in self.modules:
             module.before_firing(everyone)
         if firing := self.procedural.firing.ring(everyone):
@@ -126,12 +128,11 @@ class Engine:
         """Set each agent's instant: the time of its next event, or -1 if it sits this step out."""
         clock, state, status = self.core.clock, everyone.state, self.lab.status
         own, running = clock.earliest(state, clock.model_timers), status.of(state) == RUNNING
-        held = False
+        upcoming, moving = own, None
         if pacer:
             busy = running & (own < self.lab.timer.due.of(state)) & (own <= self.deadline.of(state))
-            if held := pacer.holds(running & ~busy, busy):
-                upcoming, moving = own, busy
-        if not held:
+            moving = pacer.movers(running, busy)
+        if moving is None:
             if self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
                 self.experiment.on_idle(idle)
                 own = clock.earliest(state, clock.model_timers)

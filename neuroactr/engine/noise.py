@@ -5,7 +5,7 @@ that purpose, and the identity of the item drawn for.
 """
 
 import hashlib
-from typing import TypeVar
+from typing import NamedTuple
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -18,8 +18,6 @@ from neuroactr.engine.state import Field
 from neuroactr.equations import Noise
 from neuroactr.equations.parameters import PerAgent
 
-_Bits = TypeVar("_Bits", bound=Tensor)
-
 # SplitMix64's constants, as signed integers.
 _GOLDEN, _FIRST, _SECOND = -0x61C8864680B583EB, -0x40A7B892E31B1A47, -0x6B2FB644ECCEEE15
 
@@ -29,7 +27,7 @@ def identity(name: str) -> int:
     return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest()) >> 1
 
 
-def mix(bits: _Bits) -> _Bits:
+def mix(bits: Int[Tensor, "..."]) -> Int[Tensor, "..."]:
     """Scramble 64-bit integers in place. Zero stays zero."""
     bits.bitwise_xor_(bits >> 32).mul_(_FIRST)
     bits.bitwise_xor_(bits >> 29).mul_(_SECOND)
@@ -77,38 +75,41 @@ class Draws:
         return (ranks > wanted[:, None]).max(dim=1).indices
 
 
+class Entrants(NamedTuple):
+    """The productions or chunks that compete. One that is not on offer has the value -inf."""
+
+    values: Float[Tensor, "row item"]
+    identities: Int[Tensor, "row item"]  # the same in any batch
+    scale: PerAgent | None  # of the noise
+    threshold: PerAgent | None
+    precedence: Tensor | None = None  # settles ties without `:er`
+
+
+class Result(NamedTuple):
+    winner: Int[Tensor, " row"]  # a position among the entrants
+    level: Float[Tensor, " row"]  # its noisy value
+    passed: Bool[Tensor, " row"]  # whether it reached the threshold
+
+
 class Contest:
     """Noisy selection among productions, or among chunks. Its log-probability is added to any `score`."""
 
     def __init__(self, draws: Draws, noise: Noise, random_ties: bool, score: Field | None) -> None:
         self._draws, self._noise, self._random_ties, self._score = draws, noise, random_ties, score
 
-    def choose(
-        self,
-        rows: Rows,
-        values: Float[Tensor, "row item"],
-        items: Int[Tensor, "row item"],
-        scale: PerAgent | None,
-        threshold: PerAgent | None,
-    ) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
-        """Return the winner's position, and whether it reached `threshold`. `items` are stable identities."""
-        winner, _, passed = self._decide(rows, values, items, scale, threshold, None)
+    def choose(self, rows: Rows, entrants: Entrants) -> Result:
+        """Decide a contest in which only the winner matters."""
+        result, (values, _, scale, threshold, _) = self._decide(rows, entrants), entrants
         if self._score and scale is not None:
-            chance = equations.choice_log_probability(values, winner, passed, scale, threshold, self._noise)
+            chance = equations.choice_log_probability(
+                values, result.winner, result.passed, scale, threshold, self._noise
+            )
             self._score[rows] = self._score[rows] + chance
-        return winner, passed
+        return result
 
-    def race(
-        self,
-        rows: Rows,
-        values: Float[Tensor, "row item"],
-        items: Int[Tensor, "row item"],
-        scale: PerAgent | None,
-        threshold: PerAgent | None,
-        precedence: Tensor | None,
-    ) -> tuple[Int[Tensor, " row"], Float[Tensor, " row"], Bool[Tensor, " row"]]:
-        """As `choose`, and also return the winner's noisy value. `precedence` settles ties without `:er`."""
-        winner, level, passed = self._decide(rows, values, items, scale, threshold, precedence)
+    def race(self, rows: Rows, entrants: Entrants) -> Result:
+        """Decide a contest in which the winner's level matters too."""
+        (winner, level, passed), (values, _, scale, threshold, _) = self._decide(rows, entrants), entrants
         if self._score and scale is not None and threshold is not None:
             # The score stands for how the level varies, so it is held. Logistic noise cuts it off at the
             # threshold, and a score cannot see an edge move: there, its height above that is what is held.
@@ -117,27 +118,20 @@ class Contest:
                 values, winner, level, passed, scale, threshold, self._noise
             )
             self._score[rows] = self._score[rows] + density
-        return winner, level, passed
+        return Result(winner, level, passed)
 
-    def _decide(
-        self,
-        rows: Rows,
-        values: Float[Tensor, "row item"],
-        items: Int[Tensor, "row item"],
-        scale: PerAgent | None,
-        threshold: PerAgent | None,
-        precedence: Tensor | None,
-    ) -> tuple[Int[Tensor, " row"], Float[Tensor, " row"], Bool[Tensor, " row"]]:
+    def _decide(self, rows: Rows, entrants: Entrants) -> Result:
+        values, identities, scale, threshold, precedence = entrants
         if scale is not None or self._random_ties:
             keys = self._draws.keys(rows)
-            draws = uniforms(derive(keys[:, None], items))
+            draws = uniforms(derive(keys[:, None], identities))
             if self._random_ties:
                 precedence = draws
             if scale is not None:
                 values = equations.add_noise(values, draws, scale, self._noise)
                 if threshold is not None:
                     threshold = equations.noisy_threshold(threshold, uniforms(keys), scale, self._noise)
-        return equations.select(values, threshold, precedence)
+        return Result(*equations.select(values, threshold, precedence))
 
 
 def agent_keys(seed: int, first: int, count: int, device: torch.device) -> Int[Tensor, " agent"]:

@@ -63,7 +63,8 @@ class Run:
     def _loop(self, everyone: Rows, watch: Callable[["Run"], None] | None) -> None:
         engine, state, clock = self.engine, self.state, self.engine.core.clock
         # A masked step costs the same whatever the agents do, so there waiting would only add steps.
-        pacer = Pacer() if self.driver == "indexed" and engine.lab.records else None
+        records = engine.lab.records
+        pacer = Pacer(records.done, state) if self.driver == "indexed" and records else None
         ahead = 1 if self.driver == "indexed" else _STEPS  # how many steps to make room for
         while True:
             lived = clock.now[everyone] + clock.earlier[everyone]

@@ -100,6 +100,8 @@ def _flat_index(data: Tensor, rows: Rows, index: Tensor) -> Tensor:
 
 def _write(data: Tensor, index: Tensor, values: Tensor | Scalar, rows: Rows) -> None:
     """Set `data[index] = values` for the agents in `rows`, by the fastest call for each shape."""
+    if isinstance(values, Tensor) and values.dtype != data.dtype and data.is_floating_point():
+        values = values.to(data.dtype)  # as from a user's network, or under another default dtype
     plain = rows.mask is None and data.dim() == index.dim() == 1
     if plain and (not isinstance(values, Tensor) or values.shape == index.shape):
         data.scatter_(0, index, values)

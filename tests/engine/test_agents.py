@@ -189,3 +189,23 @@ def test_a_loop_with_no_time_passing_is_stopped():
 def test_a_batch_too_big_for_memory_is_refused_before_it_is_made():
     with pytest.raises(NeuroactrError, match="Run fewer agents"):
         Agents(RECALL, 10**12).start()
+
+
+@pytest.mark.parametrize("name", ["noisy-bandit", "noisy-practice", "mouse-pointing", "blending"])
+def test_another_default_dtype_changes_nothing(name):
+    agents = Agents(FOLDER / f"{name}.lisp", 20)
+    usual = agents().firings
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert torch.equal(agents().firings, usual)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def test_waiting_for_the_others_at_a_new_trial_changes_no_result():
+    task = neuroactr.BuildingSticks(neuroactr.random_problems(50, seed=0), trials=3)
+    together = Agents(task.model, 30)(task).trials["rt"]
+
+    alone = [Agents(task.model, first=agent)(task).trials["rt"][0].tolist() for agent in (0, 13, 29)]
+
+    assert alone == together[[0, 13, 29]].tolist()

@@ -9,6 +9,7 @@ from neuroactr.engine.clock import LONG_AGO, milliseconds
 from neuroactr.engine.memory.activation import overridden
 from neuroactr.engine.memory.candidates import Candidates, find_candidates
 from neuroactr.engine.modules.module import Answers, Module
+from neuroactr.engine.noise import Entrants
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
@@ -85,9 +86,8 @@ class Retrieval(Module):
         else:
             activations, scale, threshold = torch.where(found.eligible, 0.0, -torch.inf), None, None
         precedence = found.get(standing.precedence) if scale is None else None
-        winner, activation, success = self._contest.race(
-            rows, activations, found.get(standing.identity), scale, threshold, precedence
-        )
+        entrants = Entrants(activations, found.get(standing.identity), scale, threshold, precedence)
+        winner, activation, success = self._contest.race(rows, entrants)
         if details := self.parts.details:
             chances = details.chances(activations, scale, threshold)
             details.chunks(found, "retrieval", activations, chances, winner.where(success, -1))

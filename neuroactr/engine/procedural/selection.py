@@ -6,6 +6,7 @@ from torch import Tensor
 
 from neuroactr import equations
 from neuroactr.engine.networks import Values
+from neuroactr.engine.noise import Entrants
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.matching import ConflictSet
 from neuroactr.engine.procedural.rules import Rules
@@ -32,11 +33,10 @@ class UtilitySelection:
             scale = self._core.number("egs", contested) if self._noisy else None
             own = conflict.identities
             identities = rules.identity.take(productions) if own is None else contested.pick(own)
-            winner, passed = self._contest.choose(
-                contested, utilities, identities, scale, self._threshold(contested)
-            )
+            entrants = Entrants(utilities, identities, scale, self._threshold(contested))
+            winner, _, passed = self._contest.choose(contested, entrants)
             if details := self._parts.details:
-                chances = details.chances(utilities, scale, self._threshold(contested))
+                chances = details.chances(utilities, scale, entrants.threshold)
                 details.productions(
                     contested, rules.names.take(productions), utilities, chances, winner.where(passed, -1)
                 )
