@@ -16,7 +16,7 @@ from neuroactr.engine.procedural.conditions import operand
 from neuroactr.engine.registers import ZERO_COLUMN, Columns, Operand
 from neuroactr.engine.requests import VARYING, Line, Request
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.values import NIL, TRUE
+from neuroactr.engine.values import NIL
 from neuroactr.io.errors import located
 from neuroactr.language.implied import buffer_actions, clears
 from neuroactr.language.productions import Bind, BufferAction, Eval, Output, Production, Slot, Stop
@@ -116,13 +116,7 @@ class ActionCompiler:
         stops, reward = Stop() in production.actions, production.reward
         if reward is None and not stops:
             return []
-        amount = (
-            NIL
-            if reward is None
-            else TRUE
-            if reward is True
-            else self._parts.core.symbols.encode(float(reward))
-        )
+        amount = self._parts.core.symbols.encode("t" if reward is True else reward)
         form, act = ("(stop)", self._stop) if stops else ("(reward)", self._reward)
         return [Step(form, lambda rows, given: act(rows, given[:, 0]), ((ZERO_COLUMN, amount),))]
 

@@ -62,49 +62,37 @@ class Matcher:
         self.most_bound = max((len(guard.binds) for guard in guards if guard), default=0)
 
     def _tabulate(self, leaves: list[list[Conditions]]) -> None:
-        tensor = self._core.tensor
         tests = [sorted({test for each in leaf for test, _ in each.outcomes}, key=repr) for leaf in leaves]
         bits = [[test for test in leaf if isinstance(test, Bits)] for leaf in tests]
         pairs = [[test for test in leaf if isinstance(test, Pair)] for leaf in tests]
         most_bits, most_pairs = max(*map(len, bits), 1), max(map(len, pairs))
-        self._bits = (
-            tensor([_padded(leaf, most_bits, _NO_BITS) for leaf in bits])
-            .permute(2, 0, 1)
-            .contiguous()
-            .unbind()
-        )
-        flat = [
-            [(*p.left, *p.right, _RELATIONS.index(p.relation)) for p in _padded(leaf, most_pairs, _NO_PAIR)]
-            for leaf in pairs
-        ]
-        self._pairs = tensor(flat).permute(2, 0, 1).contiguous().unbind() if most_pairs else None
+        self._bits = self._tables([_padded(leaf, most_bits, _NO_BITS) for leaf in bits])
+        flat = [list(map(_flat, _padded(leaf, most_pairs, _NO_PAIR))) for leaf in pairs]
+        self._pairs = self._tables(flat) if most_pairs else None
 
         count = most_bits + most_pairs
         words = -(-count // _WORD)
-        weights = [
-            [2.0 ** (bit % _WORD) * (bit // _WORD == word) for word in range(words)] for bit in range(count)
-        ]
-        self._weights = tensor(weights, torch.float64)
+        weights = [[2.0 ** (bit % _WORD) * (bit // _WORD == w) for w in range(words)] for bit in range(count)]
+        self._weights = self._core.tensor(weights, torch.float64)
         patterns = []
         for leaf, own_bits, own_pairs in zip(leaves, bits, pairs, strict=True):
             bit_of = {test: bit for bit, test in (*enumerate(own_bits), *enumerate(own_pairs, most_bits))}
             patterns.append([_pattern(each, bit_of, words) for each in _padded(leaf, self._width, None)])
-        self._cared, self._wanted = tensor(patterns).permute(2, 0, 1, 3).contiguous()
+        self._patterns = self._tables(patterns)
+
+    def _tables(self, records: list[list]) -> tuple[Int[Tensor, "leaf entry ..."], ...]:
+        """Turn each leaf's list of records into one table for each field of a record."""
+        return self._core.tensor(records).movedim(2, 0).contiguous().unbind()
 
     def __call__(self, rows: Rows) -> ConflictSet:
         leaf = self._tree.leaf(rows)
-        columns, constants, masks = (table.index_select(0, leaf) for table in self._bits)
+        columns, constants, masks = _rows_of(self._bits, leaf)
         passed = self._registers.read(rows, columns, constants).bitwise_and_(masks).logical_not()
         if self._pairs:
-            passed = torch.cat(
-                [passed, self._compare(rows, *(table.index_select(0, leaf) for table in self._pairs))], 1
-            )
+            passed = torch.cat([passed, self._compare(rows, *_rows_of(self._pairs, leaf))], dim=1)
         words = (passed.double() @ self._weights).long()
-        differences = (
-            self._cared.index_select(0, leaf)
-            .bitwise_and_(words[:, None])
-            .bitwise_xor_(self._wanted.index_select(0, leaf))
-        )
+        cared, wanted = _rows_of(self._patterns, leaf)
+        differences = cared.bitwise_and_(words[:, None]).bitwise_xor_(wanted)
         matched = (differences[:, :, 0] if words.shape[1] == 1 else differences.any(dim=2)).logical_not()
         conflict = ConflictSet(self._productions.index_select(0, leaf), matched)
         if len(self._guarded) > 1:
@@ -112,12 +100,15 @@ class Matcher:
         return conflict
 
     def _compare(self, rows: Rows, *tables: Tensor) -> Bool[Tensor, "row pair"]:
-        left, right = (
-            self._registers.read(rows, *tables[side : side + 2]).bitwise_and_(TEST_BITS) for side in (0, 2)
+        left_columns, left_constants, right_columns, right_constants, relation = tables
+        left = self._registers.read(rows, left_columns, left_constants).bitwise_and_(TEST_BITS)
+        right = self._registers.read(rows, right_columns, right_constants).bitwise_and_(TEST_BITS)
+        low, high = left.view(torch.float64), right.view(torch.float64)
+        return (
+            ((left == right) & (relation == 0))
+            | ((low < high) & (relation == 1))
+            | ((low <= high) & (relation == 2))
         )
-        same, less = left == right, left.view(torch.float64) < right.view(torch.float64)
-        at_most = left.view(torch.float64) <= right.view(torch.float64)
-        return (same & (tables[4] == 0)) | (less & (tables[4] == 1)) | (at_most & (tables[4] == 2))
 
     def _apply_guards(self, rows: Rows, leaf: Int[Tensor, " row"], conflict: ConflictSet) -> None:
         conflict.make_room(rows, self.most_bound, self._core.has("ppm"))
@@ -141,6 +132,14 @@ def apply_guard(guard: Guard, rows: Rows, conflict: ConflictSet, position: int) 
 
 def _place(rows: Rows, column: Tensor, values: Tensor) -> None:
     column.copy_(rows.place(column, values))
+
+
+def _rows_of(tables: Sequence[Tensor], leaf: Int[Tensor, " row"]) -> list[Tensor]:
+    return [table.index_select(0, leaf) for table in tables]
+
+
+def _flat(pair: Pair) -> tuple[int, ...]:
+    return (*pair.left, *pair.right, _RELATIONS.index(pair.relation))
 
 
 def _padded(items: Sequence, width: int, blank: object) -> list:
