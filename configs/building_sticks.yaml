@@ -2,9 +2,9 @@
 seed_everything: 0
 data:
   task: building-sticks
-  train_agents: 2000
-  validation_agents: 200
-  test_agents: 500
+  train_agents: 1000
+  validation_agents: 150
+  test_agents: 400
   trials: 15
   batch_size: 256
 model:

@@ -107,6 +107,7 @@ def _summary(cli: HeadCLI, splits: Sequence[str]) -> dict[str, Any]:
         "training_decisions": len(data.trials("train")),
         "training_agents": data.agents["train"],
         "task": data.tasks["train"].name,
+        "model": data.hparams["model"] or "built-in",
         "backbone": spec.backbone,
         "layers": spec.layers,
         "seed": data.hparams["seed"],

@@ -1,6 +1,8 @@
 """Agents' trials in four splits, and the backbone's states for them."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any, Literal, cast
 
 import pandas as pd
@@ -14,37 +16,44 @@ from neuroactr.engine.narration import Narration
 from neuroactr.engine.task import Task
 from neuroactr.io.arguments import require_at_least
 from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.language.reader import load_model
 from neuroactr.llm.backbone import Backbone
 from neuroactr.llm.transcripts import transcribe
 from neuroactr.tasks import simulate
 from neuroactr.tasks.building_sticks import BuildingSticks
 from neuroactr.tasks.building_sticks.problems import random_problems
+from neuroactr.tasks.building_sticks.task import LEADS_TO
 
 TEST_SPLITS = ("unseen_problems", "classic")
 # Problems and agent numbers belong to a split whatever the seed and sizes, so no setting can mix two.
 _FIRST_AGENT = {"classic": 0, "unseen_problems": 1_000_000, "validation": 2_000_000, "train": 3_000_000}
 _EVALUATION_BATCH = 4096
 
+LeadsTo = dict[str, list[str]]  # option -> the productions that choose it
 
-def _building_sticks(trials: int) -> dict[str, Task]:
+
+def _building_sticks(trials: int, leads_to: LeadsTo | None) -> dict[str, Task]:
     pool = random_problems(30_000, seed=0)
+    task = partial(BuildingSticks, leads_to={**LEADS_TO, **(leads_to or {})})
     return {
-        "train": BuildingSticks(problems=pool[:20_000], trials=trials),
-        "validation": BuildingSticks(problems=pool[20_000:25_000], trials=trials),
-        "unseen_problems": BuildingSticks(problems=pool[25_000:], trials=trials),
-        "classic": BuildingSticks(),
+        "train": task(problems=pool[:20_000], trials=trials),
+        "validation": task(problems=pool[20_000:25_000], trials=trials),
+        "unseen_problems": task(problems=pool[25_000:], trials=trials),
+        "classic": task(),
     }
 
 
-_SPLIT_TASKS: dict[str, Callable[[int], dict[str, Task]]] = {"building-sticks": _building_sticks}
+_SPLIT_TASKS: dict[str, Callable[[int, LeadsTo | None], dict[str, Task]]] = {
+    "building-sticks": _building_sticks
+}
 
 
-def split_tasks(name: str, trials: int = 1) -> dict[str, Task]:
+def split_tasks(name: str, trials: int = 1, leads_to: LeadsTo | None = None) -> dict[str, Task]:
     """Return the version of the named task that each split's agents do."""
     known = name.strip().lower().replace("_", "-")
     if known not in _SPLIT_TASKS:
         raise NeuroactrError(f"A head cannot be trained on the task '{name}'. {suggest(known, _SPLIT_TASKS)}")
-    return _SPLIT_TASKS[known](trials)
+    return _SPLIT_TASKS[known](trials, leads_to)
 
 
 def narration_of(task: Task) -> Narration:
@@ -59,6 +68,8 @@ class AgentChoices(LightningDataModule):
 
     Args:
         task: The task that the agents do.
+        model: A .lisp file in place of the task's own ACT-R model.
+        leads_to: That model's productions for each option, such as {overshoot: [go-long]}.
         train_agents: Agents whose decisions the head learns from.
         validation_agents: Agents for tuning.
         test_agents: Agents in each of the splits unseen_problems and classic.
@@ -72,9 +83,11 @@ class AgentChoices(LightningDataModule):
     def __init__(
         self,
         task: str = "building-sticks",
-        train_agents: int = 2000,
-        validation_agents: int = 200,
-        test_agents: int = 500,
+        model: str | None = None,
+        leads_to: LeadsTo | None = None,
+        train_agents: int = 1000,
+        validation_agents: int = 150,
+        test_agents: int = 400,
         trials: int = 15,
         parameters: dict[str, bool | int | float] | None = None,
         noise: Literal["logistic", "softmax"] = "logistic",
@@ -93,8 +106,16 @@ class AgentChoices(LightningDataModule):
             "trials",
             "batch_size",
         )
-        self.tasks = split_tasks(task, trials)
+        self.tasks = split_tasks(task, trials, leads_to)
         self.options = list(self.tasks["train"].options)
+        for option in leads_to or {}:
+            if option not in self.options:
+                raise NeuroactrError(f"data.leads_to: no option '{option}'. {suggest(option, self.options)}")
+        self.model = None
+        if model is not None:
+            path = Path(model).expanduser()
+            self.model = load_model(path)
+            self.hparams["model"] = str(path.resolve())  # the checkpoint is scored from anywhere
         self.narration = narration_of(self.tasks["train"])
         self.agents = {"train": train_agents, "validation": validation_agents} | dict.fromkeys(
             TEST_SPLITS, test_agents
@@ -109,17 +130,28 @@ class AgentChoices(LightningDataModule):
         if split not in self._trials:
             trials = simulate(
                 self.tasks[split],
+                self.model,
                 agents=self.agents[split],
                 first_agent=_FIRST_AGENT[split],
                 seed=self.hparams["seed"],
                 parameters=self.hparams["parameters"],
                 noise=self.hparams["noise"],
                 progress=self.progress,
+                strict=True,
             ).trials
-            if trials["choice"].isna().all():
-                raise NeuroactrError("The agents made no choices to learn from. Check data.parameters.")
             self._trials[split] = trials.dropna(subset="choice").reset_index(drop=True)
+            self._require_probabilities(split)
         return self._trials[split]
+
+    def _require_probabilities(self, split: str) -> None:
+        """Targets and floor are sums over named productions, so a choice made by another is an error."""
+        chosen = self.probabilities(split).gather(1, self.choices(split)[:, None])
+        if unexplained := int((~(chosen > 0)).sum()):
+            example = ", ".join(f"{option}: [NAME, ...]" for option in self.options)
+            raise NeuroactrError(
+                f"{unexplained:,} of {len(chosen):,} choices came from no production known to lead to them. "
+                f"Name the model's productions for each option: --data.leads_to '{{{example}}}'."
+            )
 
     def choices(self, split: str) -> Int[Tensor, " decision"]:
         """Return the number of the option that each agent chose."""

@@ -50,7 +50,8 @@ def wandb_loggers(folder: Path, mode: WandbMode, name: str) -> Iterator[list[Log
     settings = wandb.Settings(silent=mode == "offline", console="off")
     project = os.environ.get("WANDB_PROJECT", "neuroactr")
     try:
-        run = wandb.init(dir=folder, mode=mode, project=project, name=name, settings=settings)
+        with _default_environment("WANDB_CACHE_DIR", str(folder.resolve() / "wandb")):  # its service's logs
+            run = wandb.init(dir=folder, mode=mode, project=project, name=name, settings=settings)
     except wandb.Error as error:
         raise NeuroactrError(f"Cannot start W&B: {error} Add --wandb disabled to train without it.") from None
     exit_code = 1
@@ -60,6 +61,18 @@ def wandb_loggers(folder: Path, mode: WandbMode, name: str) -> Iterator[list[Log
     finally:
         run.finish(exit_code)
         wandb.teardown()  # its service writes logs in the folder until it stops
+
+
+@contextmanager
+def _default_environment(name: str, value: str) -> Iterator[None]:
+    """Set a variable for a while, unless the user has set it."""
+    given = name in os.environ
+    os.environ.setdefault(name, value)
+    try:
+        yield
+    finally:
+        if not given:
+            del os.environ[name]
 
 
 def _read_metrics(folder: Path) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module, metadata
 
@@ -21,8 +22,12 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status: 2 for a user's mistake, 130 after Ctrl-C."""
+    # Torch reads this when it is imported. Its threads otherwise spin while they wait, and two
+    # programs that share the cores slow each other many times over.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no crash
+    warnings.formatwarning = lambda message, *_, **__: f"neuroactr: warning: {message}\n"  # type: ignore[assignment]
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()

@@ -1,5 +1,6 @@
 """What a checkpoint says about its head, and reading one without trusting it."""
 
+import zipfile
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, get_origin
@@ -73,6 +74,9 @@ def read_checkpoint(path: str | Path) -> tuple[HeadSpec, dict[str, Any]]:
     if not path.is_file():
         raise NeuroactrError(f"{path}: there is no such checkpoint. 'neuroactr fit' makes one.")
     try:
+        with zipfile.ZipFile(path) as archive:
+            if archive.testzip():  # torch ignores the checksums, and would load changed weights
+                raise zipfile.BadZipFile
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception:  # torch raises half a dozen kinds, according to where the bytes go wrong
         raise NeuroactrError(

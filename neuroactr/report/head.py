@@ -11,7 +11,8 @@ from neuroactr.report.page import Section, facts, write_page
 
 _SCORES = (
     "Negative log-likelihood of held-out agents' choices, in nats per choice; lower is better. "
-    "The base rate ignores the trial. Features is a logistic regression on what the transcript says. "
+    "The base rate ignores the trial. Features is a logistic regression on quantities worked out from the "
+    "transcript. "
     "The floor is the agents' own probabilities, which nothing beats but by luck. "
     "Gap closed is how far the head gets from base rate to floor."
 )

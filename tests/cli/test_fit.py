@@ -8,6 +8,7 @@ import torch
 
 from neuroactr.cli.main import main
 from neuroactr.llm.prediction import load_head
+from neuroactr.tasks.building_sticks import BuildingSticks
 from neuroactr.training.commands import LastCheckpoint
 from neuroactr.training.data import AgentChoices
 
@@ -27,6 +28,7 @@ def test_fit_writes_its_results(trained):
     assert summary(trained)["training_decisions"] == 60 * 8
     assert pd.read_csv(trained / "metrics.csv")["validation/nll"].count() == 4
     assert list(trained.glob("wandb/offline-run-*/*.wandb"))
+    assert list(trained.glob("wandb/**/core-debug-*.log"))  # W&B would put it in the home folder
     assert "Head against people: r = " in (trained / "report.html").read_text()
 
 
@@ -85,6 +87,22 @@ def test_an_interrupted_overwrite_destroys_nothing_and_resumes_to_the_same_head(
     assert [str(warning.message) for warning in recwarn] == []
 
 
+def test_the_agents_can_run_a_model_of_the_user(small_fit, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = BuildingSticks.model.read_text().replace("force-over", "go-long")
+    (tmp_path / "mine.lisp").write_text(text.replace("(spp celebrate", "(spp go-long :u 90) (spp celebrate"))
+    sizes = ["--data.trials", "1", "--data.test_agents", "2"]
+    arguments = ["fit", *small_fit, *sizes, "--data.model", "mine.lisp", "--out", "run"]
+
+    assert main(arguments) == 2
+    assert "--data.leads_to" in capsys.readouterr().err
+    assert main([*arguments, "--data.leads_to", "{overshoot: [decide-over, go-long]}"]) == 0
+
+    assert summary(tmp_path / "run")["nll"]["unseen_problems"]["floor"] < 0.01  # they always overshoot
+    monkeypatch.chdir(tmp_path / "run")
+    assert main(["validate", "--ckpt_path", "."]) == 0
+
+
 def test_an_earlier_run_is_kept(trained, small_fit, capsys):
     assert main(["fit", *small_fit, "--out", str(trained)]) == 2
     assert "--overwrite" in capsys.readouterr().err
@@ -98,6 +116,8 @@ def test_an_earlier_run_is_kept(trained, small_fit, capsys):
         (["--data.task", "sticks"], "building-sticks"),
         (["--data.train_agents", "0"], "data.train_agents must be at least 1"),
         (["--data.parameters", "{eggs: 1}"], "egs"),
+        (["--data.model", "absent.lisp"], "absent.lisp"),
+        (["--data.leads_to", "{overshot: [force-over]}"], "Did you mean 'overshoot'?"),
         (["--trainer.accelerator", "abacus"], "abacus"),
         (["--seed", "-1"], "seed"),
         (["--resume"], "--resume needs --out"),

@@ -8,22 +8,7 @@ from transformers import LlamaConfig, LlamaModel, PreTrainedTokenizerFast
 from neuroactr.tasks import simulate
 from neuroactr.training.commands import fit
 
-WORDS = [
-    "?",
-    "Sticks",
-    ":",
-    "go",
-    "over",
-    "or",
-    "under",
-    "B",
-    "C",
-    "neither",
-    "nearer",
-    "worked",
-    "then",
-    "failed",
-]
+WORDS = ["?", "Sticks", ":", "go", "over", "or", "under", "worked", "then", "failed", *"0123456789"]
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +16,9 @@ def make_llama(tmp_path_factory):
     def make(seed):
         folder = tmp_path_factory.mktemp("llama")
         tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, unk_token="?"))
-        tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+        tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+            [pre_tokenizers.Whitespace(), pre_tokenizers.Digits(individual_digits=True)]
+        )
         PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
         torch.manual_seed(seed)
         config = LlamaConfig(
@@ -59,10 +46,10 @@ def remembered_agents():
     """Run each distinct simulation once: the same agents would otherwise take most of these tests' time."""
     results = {}
 
-    def simulate_once(task, *, progress, **settings):
-        key = (task.problems, task.trials, repr(settings))
+    def simulate_once(task, model, *, progress, **settings):
+        key = (task.problems, task.trials, repr((task.leads_to, model, settings)))
         if key not in results:
-            results[key] = simulate(task, **settings)
+            results[key] = simulate(task, model, **settings)
         return results[key]
 
     with pytest.MonkeyPatch.context() as patch:

@@ -30,9 +30,9 @@ def states(backbone, trials):
 @pytest.mark.parametrize("real", [False, True], ids=["tiny", "SmolLM2"])
 def test_one_pass_equals_the_whole_model_reading_each_prompt_alone(tiny_llama, real):
     name = DEFAULT_BACKBONE if real else tiny_llama
-    first = "Sticks: go over or under?\n C nearer"
-    second = f"{first}: under then over\n neither nearer"
-    third = f"{second}: over worked\n neither nearer"
+    first = "Sticks: go over or under?\n125 over 70 under:"
+    second = f"{first} under then over\n54 over 79 under:"
+    third = f"{second} over worked\n88 over 75 under:"
     model, tokenizer = (
         AutoModel.from_pretrained(name, dtype=torch.float32),
         AutoTokenizer.from_pretrained(name),

@@ -45,6 +45,15 @@ def test_an_altered_checkpoint_is_refused(trained, tmp_path, change, message):
         load_head(tmp_path / "last.ckpt")
 
 
+def test_a_changed_byte_in_the_weights_is_refused(trained, tmp_path):
+    contents = bytearray((trained / "last.ckpt").read_bytes())
+    weights = torch.load(trained / "last.ckpt", weights_only=True)["state_dict"]["head.mean"]
+    contents[contents.index(weights.numpy().tobytes())] ^= 1
+    (tmp_path / "last.ckpt").write_bytes(contents)
+    with pytest.raises(NeuroactrError, match="damaged"):
+        load_head(tmp_path)
+
+
 def test_a_truncated_or_missing_checkpoint_is_refused(trained, tmp_path):
     with pytest.raises(NeuroactrError, match="no such checkpoint"):
         load_head(tmp_path)

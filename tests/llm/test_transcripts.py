@@ -23,19 +23,25 @@ def test_a_transcript_follows_trial_order_and_stops_before_the_last_choice():
         {**NEITHER, "trial": 2, "choice": "Undershoot", "resets": 1},
         {**NEITHER, "trial": 3, "choice": "overshoot", "resets": 3, "solved": "no"},
     ]
-    past = " C nearer: under worked\n neither nearer: under then over\n neither nearer: over failed\n"
-    assert texts(rows) == [f"{OPENING}{past} B nearer"]
+    past = (
+        "125 over 70 under: under worked\n54 over 79 under: under then over\n54 over 79 under: over failed\n"
+    )
+    assert texts(rows) == [f"{OPENING}{past}84 over 122 under:"]
 
 
 def test_rows_with_no_choice_share_the_past_but_not_each_other():
     rows = [{**C_NEARER, "choice": "overshoot", "resets": 1}, B_NEARER, NEITHER]
-    past = f"{OPENING} C nearer: over then under\n"
-    assert texts(rows)[1:] == [f"{past} B nearer", f"{past} neither nearer"]
+    past = f"{OPENING}125 over 70 under: over then under\n"
+    assert texts(rows)[1:] == [f"{past}84 over 122 under:", f"{past}54 over 79 under:"]
+
+
+def test_distances_are_whole_pixels():
+    assert texts([{**C_NEARER, "b": 250.2, "c": 55.0}]) == [f"{OPENING}125 over 70 under:"]
 
 
 def test_players_do_not_share_a_past():
     rows = [{**C_NEARER, "Participant": name, "choice": "overshoot", "resets": 0} for name in ("007", "7")]
-    assert texts(rows) == [f"{OPENING} C nearer"] * 2
+    assert texts(rows) == [f"{OPENING}125 over 70 under:"] * 2
 
 
 @pytest.mark.parametrize(

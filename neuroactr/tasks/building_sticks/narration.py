@@ -19,9 +19,9 @@ _DECAYS = np.array([0.0, 0.8, 1.0])  # the last trial only, a fading sum, and a 
 
 
 class SticksNarration:
-    """One short line a trial, such as `C nearer: under then over`.
+    """One short line a trial, such as `125 over 70 under: under then over`.
 
-    It says what the player notices and not the four lengths, as every digit is a token to pay for.
+    It gives the two distances to the target and not the four lengths, as every digit is a token to pay for.
     """
 
     name = "building-sticks"
@@ -48,24 +48,33 @@ class SticksNarration:
         return checked.assign(resets=resets, solved=flags(trials, "solved").fillna(True))
 
     def situation(self, trial: Trial) -> str:
-        """Say which first stick, if either, comes clearly nearer to the target."""
-        return f" {_nearer(trial)} nearer"
+        """Say by how many pixels stick B overshoots the target, and stick C undershoots it."""
+        over, under = _distances(trial)
+        return f"{over} over {under} under:"
 
     def outcome(self, trial: Trial) -> str:
         """Say which strategy came first, and whether the player had to switch."""
-        return f": {_result(trial)}\n"
+        return f" {_result(trial)}\n"
 
     def features(self, trial: Trial, earlier: Sequence[Trial]) -> list[float]:
-        """Count each kind of earlier line in three ways, apart for each look of the present problem."""
+        """Return the distances, and counts of each kind of earlier trial, apart for each present look.
+
+        A look is which stick is clearly nearer. The baseline is told the margin that the head must learn.
+        """
         history = np.zeros((len(_NEARER), len(_ALL_OUTCOMES), len(_DECAYS)))
         for age, past in enumerate(reversed(earlier)):
             history[_NEARER.index(_nearer(past)), _ALL_OUTCOMES.index(_result(past))] += _DECAYS**age
         looks = [_nearer(trial) == stick for stick in _NEARER]
-        return np.outer(looks, np.append(history, 1.0)).ravel().tolist()
+        distances = np.divide(_distances(trial), 100)  # about as large as the counts, which share their prior
+        return np.outer(looks, [*history.ravel(), *distances, 1.0]).ravel().tolist()
+
+
+def _distances(trial: Trial) -> tuple[int, int]:
+    return round(trial["b"] - trial["target"]), round(trial["target"] - trial["c"])
 
 
 def _nearer(trial: Trial) -> str:
-    over, under = trial["b"] - trial["target"], trial["target"] - trial["c"]
+    over, under = _distances(trial)
     if abs(over - under) <= CLEAR_MARGIN:
         return "neither"
     return "B" if over < under else "C"
