@@ -1,5 +1,6 @@
 """LightningCLI with built-in recipes, our error messages, and settings taken from a checkpoint."""
 
+import re
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -83,6 +84,8 @@ class HeadCLI(LightningCLI):
 
     def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
         names, flags = _take_configs(self.arguments)
+        if re.search(r"--model[ =]\S+\.lisp\b", " ".join(flags)):  # as `simulate` spells it
+            raise NeuroactrError("here --model means the head. Give an ACT-R model as --data.model FILE.")
         recipes = [_read_recipe(name) for name in names]
         self.config = _merge(parser, recipes, flags)
         if not 0 <= self.config.seed_everything < 2**32:
@@ -97,7 +100,7 @@ class HeadCLI(LightningCLI):
                 self.checkpoint = _checkpoint_to_resume(workspace)
                 recipes.insert(0, _read_recipe(str(workspace / CONFIG_NAME)))
         if self.checkpoint:
-            self.spec, contents = read_checkpoint(self.checkpoint)
+            self.spec, _, contents = read_checkpoint(self.checkpoint)
             self.steps_done = contents.get("global_step", 0)
             recipes.append(_Recipe(str(self.checkpoint), _settings(contents, self.config)))
             self.config = _merge(parser, recipes, flags)

@@ -10,11 +10,13 @@ import torch
 from neuroactr.engine.narration import Narration
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.llm.backbone import Backbone
+from neuroactr.llm.head import ChoiceHead
 from neuroactr.llm.transcripts import example_text
 
 CHECKPOINT_FORMAT = 1
 CHECKPOINT_NAME = "last.ckpt"
 _KEY = "neuroactr"
+_TABLES = ("state_dict", "hyper_parameters", "datamodule_hyper_parameters")
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ def checkpoint_file(path: str | Path) -> Path:
     return path / CHECKPOINT_NAME if path.is_dir() else path
 
 
-def read_checkpoint(path: str | Path) -> tuple[HeadSpec, dict[str, Any]]:
-    """Return a checkpoint's description and contents. Only tensors and plain values are unpickled."""
+def read_checkpoint(path: str | Path) -> tuple[HeadSpec, ChoiceHead, dict[str, Any]]:
+    """Return a checkpoint's description, head and contents. Only tensors and plain values are unpickled."""
     path = checkpoint_file(path)
     if not path.is_file():
         raise NeuroactrError(f"{path}: there is no such checkpoint. 'neuroactr fit' makes one.")
@@ -83,7 +85,7 @@ def read_checkpoint(path: str | Path) -> tuple[HeadSpec, dict[str, Any]]:
             f"{path}: not a readable checkpoint. It is cut short, damaged, or holds more than plain data."
         ) from None
     entry = checkpoint.get(_KEY) if isinstance(checkpoint, dict) else None
-    if not isinstance(entry, dict) or not isinstance(checkpoint.get("state_dict"), dict):
+    if not isinstance(entry, dict) or not all(isinstance(checkpoint.get(key, {}), dict) for key in _TABLES):
         raise NeuroactrError(f"{path}: this checkpoint does not hold a neuroactr choice head.")
     if entry.get("format") != CHECKPOINT_FORMAT:
         raise NeuroactrError(
@@ -94,4 +96,16 @@ def read_checkpoint(path: str | Path) -> tuple[HeadSpec, dict[str, Any]]:
         kind: Any = get_origin(field.type) or field.type
         if not isinstance(entry.get(field.name), kind):
             raise NeuroactrError(f"{path}: the checkpoint is damaged: it has no valid '{field.name}'.")
-    return HeadSpec(**{field.name: entry[field.name] for field in fields(HeadSpec)}), checkpoint
+    spec = HeadSpec(**{field.name: entry[field.name] for field in fields(HeadSpec)})
+    try:
+        return spec, _head(spec, checkpoint["state_dict"]), checkpoint
+    except (KeyError, TypeError, RuntimeError):
+        raise NeuroactrError(f"{path}: the checkpoint is damaged: its weights do not fit.") from None
+
+
+def _head(spec: HeadSpec, state: dict[str, Any]) -> ChoiceHead:
+    weights = {name.removeprefix("head."): value for name, value in state.items()}
+    with torch.device("meta"):  # sizes in a damaged file must not claim memory
+        head = ChoiceHead(len(weights["mean"]), spec.units, len(spec.options))
+    head.load_state_dict(weights, assign=True)
+    return head.float().eval()

@@ -74,7 +74,7 @@ def load_head(
 
     `backbone` gives another place for the same weights, such as a local copy of a hub model.
     """
-    spec, contents = read_checkpoint(checkpoint)
+    spec, head, _ = read_checkpoint(checkpoint)
     if spec.narration not in _NARRATIONS:
         hint = suggest(spec.narration, _NARRATIONS)
         raise NeuroactrError(
@@ -84,11 +84,4 @@ def load_head(
     model = Backbone(backbone or spec.backbone, spec.layers)
     spec.require(HeadSpec.of(spec.options, narration, model, spec.units))
     model.to(device)
-    try:
-        with torch.device("meta"):  # sizes in a damaged file must not claim memory
-            head = ChoiceHead(model.width, spec.units, len(spec.options))
-        weights = {name.removeprefix("head."): value for name, value in contents["state_dict"].items()}
-        head.load_state_dict(weights, assign=True)
-    except RuntimeError:
-        raise NeuroactrError(f"{checkpoint}: the checkpoint is damaged: its weights do not fit.") from None
-    return TrainedHead(tuple(spec.options), narration, model, head.float().eval())
+    return TrainedHead(tuple(spec.options), narration, model, head)

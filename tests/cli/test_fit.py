@@ -103,6 +103,12 @@ def test_the_agents_can_run_a_model_of_the_user(small_fit, tmp_path, monkeypatch
     assert main(["validate", "--ckpt_path", "."]) == 0
 
 
+@pytest.mark.parametrize("change", [{"state_dict": {}}, {"hyper_parameters": 3}])
+def test_validate_refuses_an_altered_checkpoint(trained, tmp_path, change):
+    torch.save(torch.load(trained / "last.ckpt", weights_only=True) | change, tmp_path / "last.ckpt")
+    assert main(["validate", "--ckpt_path", str(tmp_path)]) == 2
+
+
 def test_an_earlier_run_is_kept(trained, small_fit, capsys):
     assert main(["fit", *small_fit, "--out", str(trained)]) == 2
     assert "--overwrite" in capsys.readouterr().err
@@ -116,6 +122,7 @@ def test_an_earlier_run_is_kept(trained, small_fit, capsys):
         (["--data.task", "sticks"], "building-sticks"),
         (["--data.train_agents", "0"], "data.train_agents must be at least 1"),
         (["--data.parameters", "{eggs: 1}"], "egs"),
+        (["--model", "mine.lisp"], "--data.model"),
         (["--data.model", "absent.lisp"], "absent.lisp"),
         (["--data.leads_to", "{overshot: [force-over]}"], "Did you mean 'overshoot'?"),
         (["--trainer.accelerator", "abacus"], "abacus"),

@@ -36,7 +36,12 @@ def test_rows_with_no_choice_share_the_past_but_not_each_other():
 
 
 def test_distances_are_whole_pixels():
-    assert texts([{**C_NEARER, "b": 250.2, "c": 55.0}]) == [f"{OPENING}125 over 70 under:"]
+    assert texts([{**C_NEARER, "b": 249.8, "c": 55.0}]) == [f"{OPENING}125 over 70 under:"]
+
+
+def test_lengths_in_another_unit_get_a_warning():
+    with pytest.warns(UserWarning, match="target .72 to 159"):
+        texts([{name: length / 10 for name, length in C_NEARER.items()}])
 
 
 def test_players_do_not_share_a_past():

@@ -1,5 +1,6 @@
 """Building Sticks as text."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from neuroactr.engine.narration import Trial
 from neuroactr.io.tables import flags, numbers, refuse
-from neuroactr.tasks.building_sticks.problems import CLASSIC, CLEAR_MARGIN, Problem
+from neuroactr.tasks.building_sticks.problems import CLASSIC, CLEAR_MARGIN, RANGES, Problem
 
 _NEARER = ("B", "C", "neither")
 _OUTCOMES = {
@@ -43,6 +44,7 @@ class SticksNarration:
         for short, long in (("a", "c"), ("c", "target"), ("target", "b")):
             reason = f"it must be less than '{long}', as the task has a < c < target < b"
             refuse(trials, short, checked[short] >= checked[long], reason)
+        _warn_of_odd_lengths(checked)
         resets = numbers(trials, "resets", allow_missing=True)
         refuse(trials, "resets", (resets < 0) | (resets % 1 > 0), "a count is needed")
         return checked.assign(resets=resets, solved=flags(trials, "solved").fillna(True))
@@ -67,6 +69,18 @@ class SticksNarration:
         looks = [_nearer(trial) == stick for stick in _NEARER]
         distances = np.divide(_distances(trial), 100)  # about as large as the counts, which share their prior
         return np.outer(looks, [*history.ravel(), *distances, 1.0]).ravel().tolist()
+
+
+def _warn_of_odd_lengths(trials: pd.DataFrame) -> None:
+    """The head reads digits, so lengths in another unit would give a confident and meaningless answer."""
+    odd = [
+        f"{name} ({low} to {high})"
+        for name, (low, high) in RANGES.items()
+        if name != "a" and not trials[name].between(low, high).all()  # the text does not depend on a
+    ]
+    if odd:
+        message = f"some lengths are outside the pixels that heads are trained on: {', '.join(odd)}."
+        warnings.warn(message, stacklevel=1)
 
 
 def _distances(trial: Trial) -> tuple[int, int]:

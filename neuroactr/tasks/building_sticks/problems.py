@@ -38,6 +38,7 @@ CLASSIC = (
     Problem(14, 200, 37, 112),
     Problem(15, 250, 55, 125),
 )
+RANGES = {name: (min(side), max(side)) for name, *side in zip(Problem._fields, *CLASSIC, strict=True)}
 HUMAN_OVERSHOOT_PERCENT = (20, 67, 20, 47, 87, 20, 80, 93, 83, 13, 29, 27, 80, 73, 53)
 
 CLEAR_MARGIN = 25  # pixels by which one first stick must beat the other to look nearer
@@ -63,7 +64,7 @@ def random_problems(count: int, *, seed: int) -> list[Problem]:
 @cache
 def _candidates() -> tuple[Int[np.ndarray, "problem 4"], Float[np.ndarray, " problem"]]:
     """Return every admissible problem, and weights that make the six kinds equally likely."""
-    ranges = [np.arange(min(side), max(side) + 1, dtype=np.int16) for side in zip(*CLASSIC, strict=True)]
+    ranges = [np.arange(low, high + 1, dtype=np.int16) for low, high in RANGES.values()]
     a, b, c, target = (side.ravel() for side in np.meshgrid(*ranges, indexing="ij"))
     over, under = b - target, target - c
     over_works, over_clicks = _climb(over, a, c)
