@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> None:
 
     head = load_head(given.checkpoint, backbone=given.backbone, device=given.device)
     trials = head.check(given.input)
-    probabilities = head.predict(trials, progress=sys.stderr.isatty())
+    probabilities = head.predict_checked(trials, progress=sys.stderr.isatty())
     if given.json:
         print(to_json(probabilities.to_dict("records")))
         return

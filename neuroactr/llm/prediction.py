@@ -47,14 +47,19 @@ class TrainedHead:
         """
         if isinstance(trials, Mapping):
             return dict(zip(self.options, self.predict([trials]).iloc[0].tolist(), strict=True))
-        checked = self.check(trials)
+        probabilities = self.predict_checked(self.check(trials), progress=progress)
+        if isinstance(trials, pd.DataFrame):
+            probabilities.index = trials.dropna(how="all").index
+        return probabilities
+
+    def predict_checked(self, checked: pd.DataFrame, *, progress: bool = False) -> pd.DataFrame:
+        """Return `predict`'s table for trials that `check` has returned."""
         states = self.backbone.states(
             transcribe(checked, self.narration), progress="Reading" if progress else None
         )
         with torch.no_grad():
             probabilities = self.head(states).double().softmax(dim=-1)
-        index = trials.dropna(how="all").index if isinstance(trials, pd.DataFrame) else None
-        return pd.DataFrame(probabilities.numpy(), columns=list(self.options), index=index)
+        return pd.DataFrame(probabilities.numpy(), columns=list(self.options))
 
     def transcripts(self, trials: Trials) -> list[str]:
         """Return the text that the backbone reads for these trials."""
