@@ -34,12 +34,17 @@ def located(place: Place | None, message: str) -> str:
     return f"{place}: {message}" if place else message
 
 
+def guess(name: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers a valid name close to `name`, or "" if none is close."""
+    close = difflib.get_close_matches(name.lower(), sorted(known), n=1)
+    return f"Did you mean '{close[0]}'?" if close else ""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the valid name nearest to `name`."""
     names = sorted(known)
-    close = difflib.get_close_matches(name.lower(), names, n=1)
-    if close:
-        return f"Did you mean '{close[0]}'?"
+    if close := guess(name, names):
+        return close
     if len(names) <= 12:
         return f"The choices are: {', '.join(names) or 'none'}."
     return f"The nearest valid name is '{difflib.get_close_matches(name.lower(), names, n=1, cutoff=0)[0]}'."

@@ -19,9 +19,11 @@ from neuroactr.language.productions import Bind, BufferAction, BufferTest, Eval,
 PythonFunctions = Mapping[str, Callable[..., Any]]
 
 
-def assemble(forms: Sequence[Node], source: str, functions: PythonFunctions | None) -> Model:
+def assemble(
+    forms: Sequence[Node], source: str, functions: PythonFunctions | None, *, any_order: bool = False
+) -> Model:
     """Return the model that `forms` define, or raise one `ModelError` with a line for every fault."""
-    draft = Draft(_python_functions(functions or {}))
+    draft = Draft(_python_functions(functions or {}), any_order)
     try:
         run(draft, forms)
         productions = tuple(rule for name, rule in draft.productions.items() if name not in draft.disabled)
@@ -151,7 +153,8 @@ def _model(draft: Draft, productions: tuple[Production, ...], functions: Mapping
         devices=frozenset(draft.devices),
         cursor=draft.cursor,
         hand_at_mouse=draft.hand_at_mouse,
-        variables={name: node.atom() for name, node in draft.variables.items() if not node.is_list},
+        variables=dict.fromkeys(sorted(draft.undeclared))
+        | {name: node.atom() for name, node in draft.variables.items() if not node.is_list},
         functions=functions,
         python_functions=draft.python_functions,
         requested_buffers=frozenset(draft.requested_buffers),

@@ -38,7 +38,7 @@ class ModelBuilder:
 
     def build(self) -> Model:
         """Return the model, or raise a `ModelError` that gives the Python line of each fault."""
-        return assemble(self._forms, "ModelBuilder", self._functions)
+        return assemble(self._forms, "ModelBuilder", self._functions, any_order=True)
 
     def sgp(self, **parameters: Any) -> Self:
         """Set parameters, with `_` for `-`. A hook may be given as a Python function."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from neuroactr.io.errors import ModelError, located, suggest
+from neuroactr.io.errors import ModelError, Place, located, suggest
 from neuroactr.language import predefined
 from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.model import Chunk, Feature, ScheduledCall, Setting, Sound
@@ -43,7 +43,11 @@ class Draft:
     """Everything that the commands so far have said. Most fields become those of the `Model`."""
 
     python_functions: Mapping[str, Callable[..., Any]]
+    any_order: bool = False  # a chunk may be defined after its name has been used
     name: str | None = None
+    defining: set[Node] = field(default_factory=set)  # the commands inside define-model
+    addition: Node | None = None  # the first command after it, which a reset would undo
+    ran: Node | None = None
     blending: bool = False
     parameters: dict[str, Setting] = field(default_factory=dict)
     types: dict[str, predefined.ChunkType] = field(default_factory=lambda: dict(predefined.CHUNK_TYPES))
@@ -51,6 +55,7 @@ class Draft:
     filled_slots: dict[str, Node] = field(default_factory=dict)  # where each is first given a value
     tested_slots: dict[str, Node] = field(default_factory=dict)
     chunks: dict[str, Chunk] = field(default_factory=dict)
+    used_names: dict[Value, Place] = field(default_factory=dict)  # where each is first a slot's value
     name_counts: dict[str, int] = field(default_factory=dict)
     productions: dict[str, Production] = field(default_factory=dict)
     disabled: set[str] = field(default_factory=set)
@@ -72,6 +77,7 @@ class Draft:
     command_functions: dict[str, str] = field(default_factory=dict)
     global_names: set[str] = field(default_factory=set)
     variables: dict[str, Node] = field(default_factory=dict)
+    undeclared: set[str] = field(default_factory=set)  # variables that only a setf creates
     global_uses: dict[str, Node] = field(default_factory=dict)
     faults: dict[str, None] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

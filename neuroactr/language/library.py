@@ -1,6 +1,8 @@
 """The functions that a model's Lisp may call, and a walk over core expressions."""
 
-from collections.abc import Iterator, Mapping
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from neuroactr.language.expressions import Assign, Call, Expression, If, Let
 
@@ -22,6 +24,16 @@ BUILT_INS: Mapping[str, tuple[int, int | None]] = {
     **_each("buffer-slot-value chunk-slot-value-fct", 2, 2),
     **_each("format", 2, None),
 }
+
+
+def context_wanted(function: Callable[..., Any]) -> list[str]:
+    """Return the keyword-only parameters by which a Python function asks about the agent that calls it."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return []  # some functions written in C do not say what they take
+    names = [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    return [name for name in names if name in ("agent", "time", "slots")]
 
 
 def walk(expression: Expression) -> Iterator[tuple[Expression, int]]:

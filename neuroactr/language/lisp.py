@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from neuroactr.io.errors import ModelError, suggest
+from neuroactr.io.errors import ModelError, guess, suggest
+from neuroactr.language.console import advice, only_prints
 from neuroactr.language.draft import Draft, function_key
 from neuroactr.language.expressions import (
     Assign,
@@ -18,7 +19,7 @@ from neuroactr.language.expressions import (
     Let,
     Local,
 )
-from neuroactr.language.library import BUILT_INS, walk
+from neuroactr.language.library import BUILT_INS, context_wanted, walk
 from neuroactr.language.nodes import Node, pairs, undocumented
 from neuroactr.language.printing import check_template
 from neuroactr.language.values import String, Variable
@@ -50,9 +51,9 @@ class Scope:
         return replace(self, names=self.names | set(names))
 
 
-def read_expression(draft: Draft, node: Node) -> Expression:
-    """Reduce the expression of a production's `!eval!` or `!bind!`."""
-    return _shallow(node, _reduce(Scope(draft, in_production=True), node))
+def read_expression(draft: Draft, node: Node, *, for_effect: bool = False) -> Expression:
+    """Reduce the expression of a production's `!eval!` or `!bind!`. `for_effect`, its value is not used."""
+    return _shallow(node, (_statement if for_effect else _reduce)(Scope(draft, in_production=True), node))
 
 
 def read_function(draft: Draft, defun: Node) -> Function:
@@ -74,18 +75,19 @@ def resolve_function(draft: Draft, node: Node) -> str:
         return function_key(name)
     if name in draft.defuns:
         return name
-    hint = suggest(name, [*BUILT_INS, *_FORMS, *draft.defuns, *draft.python_functions])
-    raise node.fault(
-        f"the function '{name}' is not in the supported Lisp. Define it with defun, or pass it "
-        f"from Python in `functions`. {hint if hint.startswith('Did') else ''}".rstrip()
+    hint = guess(name, [*BUILT_INS, *_FORMS, *draft.defuns, *draft.python_functions])
+    remedy = advice(name, loading=False) or (
+        f"Define it with defun, or pass it from Python in `functions` (or --functions). {hint}"
     )
+    raise node.fault(f"the function '{name}' is not in the supported Lisp. {remedy}".rstrip())
 
 
 def check_arity(draft: Draft, name: str, count: int, node: Node) -> None:
     """Raise a fault at `node` unless the Python function or `defun` can be called with `count` arguments."""
     if name in draft.python_functions:
+        function = draft.python_functions[name]
         try:
-            inspect.signature(draft.python_functions[name]).bind(*range(count))
+            inspect.signature(function).bind(*range(count), **dict.fromkeys(context_wanted(function)))
         except TypeError as error:
             raise node.fault(
                 f"the Python function {name} is called with {count} arguments: {error}."
@@ -96,6 +98,13 @@ def check_arity(draft: Draft, name: str, count: int, node: Node) -> None:
     parameters = draft.defuns[name].arguments(2)[1].items("a list of arguments")
     if len(parameters) != count and not any(str(item.value).startswith("&") for item in parameters):
         raise node.fault(f"{name} is defined with {len(parameters)} arguments and called with {count}.")
+
+
+def variable_name(node: Node) -> str:
+    """Return the name of a global that is being defined or set."""
+    if node.value in ("t", "pi"):
+        raise node.fault(f"{node} is a constant of Lisp's own.")
+    return node.name("a variable's name")
 
 
 def checked_template(node: Node, count: int) -> str:
@@ -124,6 +133,11 @@ def _reduce(scope: Scope, node: Node) -> Expression:
         return NIL
 
 
+def _statement(scope: Scope, node: Node) -> Expression:
+    """Reduce a form whose value is not used."""
+    return NIL if node.head not in BUILT_INS and only_prints(scope.draft, node) else _reduce(scope, node)
+
+
 def _atom(scope: Scope, node: Node) -> Expression:
     if not isinstance(node.value, str) or node.value == "t" or node.is_keyword:
         return Constant(node.atom())
@@ -136,7 +150,7 @@ def _place(scope: Scope, node: Node) -> Local | Global:
     name = node.symbol("a variable: setting anything else is not supported")
     if name in scope.names:
         return Local(name)
-    if name in scope.draft.global_names:
+    if name in scope.draft.global_names or name in scope.draft.undeclared:
         scope.draft.global_uses.setdefault(name, node)
         return Global(name)
     known = scope.names | scope.draft.global_names
@@ -147,8 +161,8 @@ def _place(scope: Scope, node: Node) -> Local | Global:
 
 
 def _body(scope: Scope, nodes: Sequence[Node]) -> Expression:
-    forms = [_reduce(scope, node) for node in nodes if node.head != "declare"]
-    return _sequence(forms)
+    forms = [node for node in nodes if node.head != "declare"]
+    return _sequence([(_reduce if node is forms[-1] else _statement)(scope, node) for node in forms])
 
 
 def _sequence(forms: Sequence[Expression]) -> Expression:
@@ -284,9 +298,17 @@ def _let(scope: Scope, node: Node) -> Expression:
 
 
 def _setf(scope: Scope, node: Node) -> Expression:
-    return _sequence(
-        [Assign(_place(scope, name), _reduce(scope, value)) for name, value in pairs(node.arguments())]
-    )
+    return _sequence([_assign(scope, name, value) for name, value in pairs(node.arguments())])
+
+
+def _assign(scope: Scope, name: Node, value: Node) -> Assign:
+    draft, source = scope.draft, _reduce(scope, value)
+    known = scope.names | draft.global_names | draft.undeclared
+    if not name.is_list and name.value not in known:
+        draft.undeclared.add(variable_name(name))
+        message = f"no defvar declares {name}, so it becomes a global. {guess(str(name), known)}"
+        draft.warn(name, message.rstrip())
+    return Assign(_place(scope, name), source)
 
 
 def _incf(scope: Scope, node: Node) -> Expression:
@@ -302,6 +324,11 @@ def _progn(scope: Scope, node: Node) -> Expression:
 def _chunk_slot_value(scope: Scope, node: Node) -> Expression:
     chunk, slot = (_quote(scope, item.beside((item.beside("quote"), item))) for item in node.arguments(2, 2))
     return Call("chunk-slot-value-fct", (chunk, slot), node.place)
+
+
+def _get_time(scope: Scope, node: Node) -> Expression:
+    node.arguments(0, 0)
+    return Call("mp-time-ms", (), node.place)
 
 
 _FORMS: dict[str, Callable[[Scope, Node], Expression]] = {
@@ -321,5 +348,6 @@ _FORMS: dict[str, Callable[[Scope, Node], Expression]] = {
     "progn": _progn,
     "no-output": _progn,
     "chunk-slot-value": _chunk_slot_value,
+    "get-time": _get_time,
 }
 RESERVED = frozenset({*BUILT_INS, *_FORMS})

@@ -10,6 +10,7 @@ from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.model import Model, Setting
 from neuroactr.language.printing import NUMBER
+from neuroactr.language.values import names_in
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ def _are_buffers(value: Any) -> bool:
 # Each hook, and how many arguments its function is called with.
 HOOKS = {"sim-hook": 2, "reward-hook": 3, "bl-hook": 1, "activation-offsets": 1, "utility-offsets": 1}
 
+_SIMILARITY = ("mp", "ppm")  # what uses similarities, besides blending
+
 PARAMETERS: Mapping[str, Parameter] = {
     "esc": _switch(),
     "er": _switch(),
@@ -98,12 +101,12 @@ PARAMETERS: Mapping[str, Parameter] = {
     "ga": _number(0.0, _ANY, "mas"),
     **{f"{name}-activation": _number(float(name == "imaginal"), _ANY, "mas") for name in BUFFERS[1:]},
     "mp": _number(None, _ANY, "esc"),
-    "ms": _number(0.0, _ANY),
-    "md": _number(-1.0, _ANY),
+    "ms": _number(0.0, _ANY, *_SIMILARITY),
+    "md": _number(-1.0, _ANY, *_SIMILARITY),
     "declarative-num-finsts": replace(_count(4), constraint="a non-negative whole number", accepts=_is_count),
     "declarative-finst-span": _number(3.0, _POSITIVE),
     "tmp": _number(None, _POSITIVE),
-    "sim-hook": _hook(),
+    "sim-hook": _hook(*_SIMILARITY),
     "bl-hook": _hook("esc"),
     "activation-offsets": _hook("esc"),
     # Productions
@@ -163,13 +166,9 @@ PARAMETERS: Mapping[str, Parameter] = {
 }
 
 
-def _names(text: str) -> list[str]:
-    return text.split()
-
-
 # These change what Lisp ACT-R prints, records or caches, and never what the model does.
 DISPLAY_ONLY = frozenset(
-    _names(
+    names_in(
         "v cmdt trace-detail trace-filter model-warnings style-warnings show-focus act sact ult crt cst lhst "
         "rhst pct blt sblt cbct ncnar dcnn short-copy-names stable-loc-names delete-visicon-chunks use-tree "
         "cache-sim-hook-results force-visual-commands record-ticks buffer-trace buffer-trace-step "
@@ -187,7 +186,7 @@ FIXED: Mapping[str, Setting] = {
     "production-activation": 0.0,
     "value->mag": "identity",
     **dict.fromkeys(
-        _names(
+        names_in(
             "process-cursor cursor-noise incremental-mouse-moves declarative-stuffing ignore-buffers cia rir "
             "do-not-query overstuff-visual-location unstuff-aural-location overstuff-aural-location min-bl "
             "mag->value blend-all-slots dcsc-hook sji-hook w-hook spreading-hook partial-matching-hook "
@@ -272,7 +271,7 @@ def _real(value: Real) -> float:
 def ineffective(parameters: Mapping[str, object], *, blends: bool = False) -> list[str]:
     """Return a message for each setting that cannot take effect. Values may be tensors.
 
-    A model that `blends` computes activations even without `:esc t`.
+    A model that `blends` computes activations even without `:esc t`, and similarities without `:mp`.
     """
 
     def is_on(name: str) -> bool:
@@ -282,7 +281,7 @@ def ineffective(parameters: Mapping[str, object], *, blends: bool = False) -> li
     for name, value in parameters.items():
         parameter = PARAMETERS[name]
         is_default = isinstance(value, int | float | str | None) and value == parameter.default
-        if blends and parameter.needs == ("esc",) and name not in ("egs", "ul", "mp"):
+        if blends and parameter.needs in (("esc",), _SIMILARITY) and name not in ("egs", "ul", "mp"):
             continue
         if parameter.needs and not is_default and not any(map(is_on, parameter.needs)):
             wanted = (

@@ -26,6 +26,11 @@ Value = None | str | String | int | float
 Term = Value | Variable
 
 
+def names_in(text: str) -> list[str]:
+    """Return the symbols of a long list that is written as one text."""
+    return text.split()
+
+
 def python_value(value: Any) -> Value:
     """Return what a slot holds for a value from Python, or raise `TypeError` if no slot can hold it."""
     value = value.item() if getattr(value, "shape", None) in ((), (1,)) else value

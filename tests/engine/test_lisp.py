@@ -29,6 +29,23 @@ PROBES = {
         end=50,
         outputs=(7, "t"),
     ),
+    "a symbol compares as its name in capitals": Probe(
+        "(defun bit-of (x) (if x 1 0))",
+        [
+            """==> !bind! =a (bit-of (string-equal 'yes "Yes")) !bind! =b (bit-of (string= 'yes "YES"))
+            !bind! =c (bit-of (string= "yes" 'yes)) !output! (=a =b =c)"""
+        ],
+        fired=(50,),
+        end=50,
+        outputs=(1, 1, 0),
+    ),
+    "setq makes a global that nothing declares": Probe(
+        "(defun twice-next (x) (setq next (1+ x)) (* next 2))",
+        ["==> !bind! =n (twice-next 2) !bind! =now (get-time) !output! (=n =now)"],
+        fired=(50,),
+        end=50,
+        outputs=(6, 50),
+    ),
     "a function may call itself": Probe(
         "(defun triangle (n) (cond ((zerop n) 0) (t (let ((rest (triangle (1- n)))) (+ n rest)))))",
         ["==> !bind! =n (triangle 12) !output! (=n)"],
@@ -54,6 +71,13 @@ def test_agrees_with_lisp(name, driver):
         ("", "(+ =n 'heron)", "needs numbers"),
         ("", "(* (+ =n 1e30) 1e30)", "needs numbers"),
         ("(defun dive (n) (dive (1+ n)))", "(dive =n)", "dive calls itself without end"),
+        ("(defun next (n) (1+ n)) (defun dive (n) (dive (next n)))", "(dive =n)", "dive calls itself"),
+        pytest.param(
+            "".join(f"(defun f{i} () (f{i + 1}))" for i in range(400)) + "(defun f400 ())",
+            "(f0)",
+            "chain of calls",
+            id="chain",
+        ),
         ("(defun fork (n) (+ (fork n) (fork n)))", "(fork =n)", "fork calls itself without end"),
     ],
 )

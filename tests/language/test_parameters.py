@@ -58,3 +58,5 @@ def test_settings_that_cannot_take_effect_are_reported():
         ":ga has no effect without :mas.",
     ]
     assert ineffective({"esc": True, "egs": 0.5}) == []
+    assert ineffective({"esc": True, "md": -2.0}) == [":md has no effect without :mp or :ppm."]
+    assert ineffective({"md": -2.0}, blends=True) == []

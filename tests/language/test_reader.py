@@ -122,7 +122,7 @@ def test_an_undeclared_slot_that_is_filled_works_with_a_warning():
         ("(sgp :sim-hook absent)", "the function 'absent'"),
         ("(p begin ==>) (spp begn :u 1)", "unknown production 'begn'. Did you mean 'begin'"),
         ("(add-dm heron) (goal-focus herron)", "unknown chunk 'herron'. Did you mean 'heron'"),
-        ("(add-dm a a)", "this model already defines a chunk named a"),
+        ("(add-dm a (a step 1))", "this model already defines a chunk named a"),
         ("(add-dm (red step 1))", "ACT-R itself already defines"),
         ("(define-chunks a) (set-base-levels (a 1))", "not in declarative memory"),
         ("(set-similarities (1 2 -.5))", "between chunks only"),

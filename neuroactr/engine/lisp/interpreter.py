@@ -3,7 +3,6 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -13,6 +12,7 @@ from neuroactr import equations
 from neuroactr.engine.buffers import Buffer
 from neuroactr.engine.core import Core
 from neuroactr.engine.lisp.arithmetic import FUNCTIONS, PREDICATES, Number, real
+from neuroactr.engine.lisp.python import PythonFunction
 from neuroactr.engine.lisp.scope import Scope
 from neuroactr.engine.memory.store import Memory
 from neuroactr.engine.rows import Rows
@@ -33,7 +33,7 @@ from neuroactr.io.errors import ModelError, located
 from neuroactr.language.expressions import Assign, Call, Constant, Expression, Global, If, Let, Local
 from neuroactr.language.library import walk
 from neuroactr.language.printing import format_values, show, spell
-from neuroactr.language.values import String, Value, Variable, python_value
+from neuroactr.language.values import String, Value, Variable
 
 # A result stays a `Number` or a tensor of booleans for as long as it can, which saves encoding it.
 _Result = Number | Tensor
@@ -42,9 +42,7 @@ _TESTS: dict[str, Callable[..., Tensor]] = {
     "eq": torch.eq,
     "eql": torch.eq,
     "equal": torch.eq,
-    "string=": torch.eq,
     "equalp": equal,
-    "string-equal": equal,
     "numberp": lambda codes: ~numbers(codes).isnan(),
     "integerp": lambda codes: (numbers(codes) % 1 == 0) & (codes & FLOAT_BIT == 0),
     "floatp": lambda codes: ~numbers(codes).isnan() & (codes & FLOAT_BIT != 0),
@@ -61,6 +59,7 @@ class Lisp:
     ) -> None:
         self._core, self._buffers, self._memory, self._trace = core, buffers, memory, trace
         self._globals = {name: memory.registers.allocate() for name in core.model.variables}
+        self._python = {name: PythonFunction(core, memory, name) for name in core.model.python_functions}
         self._recursive = _recursive_functions(core)
         self._random = core.draws("lisp")
         self._constant = functools.lru_cache(maxsize=None, typed=True)(self._make_constant)
@@ -106,19 +105,24 @@ class Lisp:
     def call(self, name: str, rows: Rows, arguments: Sequence[Codes]) -> Int[Tensor, " row"]:
         """Call a `defun` or a Python function."""
         model = self._core.model
-        if name in model.python_functions:
-            function = functools.partial(_call_python, name, model.python_functions[name])
-            return self._core.on_host(rows, function, *arguments, pure=name == self._core.setting("sim-hook"))
+        if name in self._python:
+            return self._python[name](rows, arguments)
         names = [Local(argument) for argument in model.functions[name].arguments]
         scope = Scope(rows, dict(zip(names, arguments, strict=True)))
-        if name not in self._recursive:
-            return self.value(model.functions[name].body, scope)
-        # Only the host can see that no agent goes any deeper.
-        host = rows.on_host()
         try:
+            if name not in self._recursive:
+                return self.value(model.functions[name].body, scope)
+            # Only the host can see that no agent goes any deeper.
+            host = rows.on_host()
             return host.place(rows.full(NIL), self.value(model.functions[name].body, scope.within(host)))
         except RecursionError:
-            raise ModelError(f"the function {name} calls itself without end, or far too deeply.") from None
+            if name in self._recursive:
+                raise ModelError(
+                    f"the function {name} calls itself without end, or far too deeply."
+                ) from None
+            if self._recursive:
+                raise  # the function to blame is further out
+            raise ModelError(f"the function {name} is at the end of far too long a chain of calls.") from None
 
     def _make_constant(self, value: Value) -> _Result:
         codes = self._core.tensor(self._core.symbols.encode(value))
@@ -171,6 +175,8 @@ class Lisp:
             return ~self.holds(arguments[0], scope)
         if name in _TESTS:
             return _TESTS[name](*(self.value(argument, scope) for argument in arguments))
+        if name in ("string=", "string-equal"):
+            return self._same_text(name, scope.rows, *(self.value(argument, scope) for argument in arguments))
         if name in FUNCTIONS or name in PREDICATES:
             return self._calculate(call, scope)
         if name in ("format", "model-output", "print", "princ"):
@@ -189,6 +195,22 @@ class Lisp:
                     result != NIL if name == "and" else result == NIL, argument, scope, result
                 )
         return result
+
+    def _same_text(self, name: str, rows: Rows, left: Codes, right: Codes) -> Bool[Tensor, " row"]:
+        exact = name == "string="
+        same = left == right if exact else equal(left, right)
+        # A symbol stands for its name in capitals, which only the host can compare with a string.
+        if mixed := rows.where(_TESTS["stringp"](left) != _TESTS["stringp"](right)):
+            spelt = show if exact else lambda value: show(value).upper()
+            answers = self._core.on_host(
+                mixed,
+                lambda a, b: "t" if spelt(a) == spelt(b) else None,
+                mixed.pick(left),
+                mixed.pick(right),
+                pure=True,
+            )
+            same = mixed.place(same, answers != NIL)
+        return same
 
     def _calculate(self, call: Call, scope: Scope) -> _Result:
         name = call.function
@@ -254,14 +276,6 @@ class Lisp:
 def _formatted(template: Value, *values: Value) -> str:
     assert isinstance(template, String)  # the reader takes only literal templates
     return format_values(template.text, values)
-
-
-def _call_python(name: str, function: Callable[..., Any], *arguments: Value) -> Value:
-    result = function(*arguments)
-    try:
-        return python_value(result)
-    except TypeError:
-        raise ModelError(f"the Python function {name} returned {result!r}, which no slot can hold.") from None
 
 
 def _recursive_functions(core: Core) -> set[str]:

@@ -1,6 +1,6 @@
 """Commands that declare chunk-types, make chunks and put them in buffers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from neuroactr.io.errors import ModelError
@@ -8,7 +8,7 @@ from neuroactr.language import predefined
 from neuroactr.language.draft import Draft
 from neuroactr.language.model import Chunk
 from neuroactr.language.nodes import Node, pairs, undocumented
-from neuroactr.language.values import Value
+from neuroactr.language.values import Term, Value
 
 
 def chunk_type(draft: Draft, form: Node) -> None:
@@ -47,10 +47,20 @@ def define_chunks(draft: Draft, form: Node) -> Node:
     names = []
     for description in form.arguments():
         try:
-            names.append(description.beside(_define(draft, description, form.head == "add-dm")))
+            names.append(_define(draft, description, form.head == "add-dm"))
         except ModelError as fault:
             draft.report(fault)
-    return form.beside(tuple(names))
+    # Only now, since the chunks of one command may name each other.
+    for name in names:
+        note_names(draft, draft.chunks[name].slots.values() if name in draft.chunks else (), form)
+    return form.beside(tuple(map(form.beside, names)))
+
+
+def note_names(draft: Draft, values: Iterable[Term], form: Node) -> None:
+    """ACT-R makes an empty chunk of each new name among these slot values, which takes that name."""
+    for value in () if draft.any_order else values:
+        if isinstance(value, str) and value not in draft.used_names:
+            draft.used_names[value] = form.place
 
 
 def add_dm_chunks(draft: Draft, form: Node) -> None:
@@ -71,17 +81,31 @@ def _define(draft: Draft, description: Node, in_memory: bool) -> str:
         return name
     name = items[0].name("the name of a chunk")
     rest = undocumented(items[1:])
-    if name in draft.chunks or name in predefined.CHUNKS:
-        owner = "this model" if name in draft.chunks else "ACT-R itself"
-        if in_memory or _described(draft, rest):
-            raise items[0].fault(f"{owner} already defines a chunk named {name}. Give this one another name.")
-        return name  # only a declaration that the name is in use
+    if name in draft.chunks or name in predefined.CHUNKS or name in draft.used_names:
+        _define_again(draft, items[0], _described(draft, rest), in_memory)
+        return name
     try:
         draft.chunks[name] = Chunk(name, _described(draft, rest), in_memory)
     except ModelError:
         draft.chunks[name] = Chunk(name, {}, in_memory)  # so that its uses are not faults too
         raise
     return name
+
+
+def _define_again(draft: Draft, node: Node, slots: Mapping[str, Value], in_memory: bool) -> None:
+    """ACT-R keeps the chunk that has the name already, and leaves the new one out."""
+    name = str(node.value)
+    if name in draft.chunks or name in predefined.CHUNKS:
+        owner = "this model" if name in draft.chunks else "ACT-R itself"
+        cause, remedy = f"{owner} already defines a chunk named {name}", "Give this one another name."
+        if slots and slots != draft.chunk(node).slots:
+            raise node.fault(f"{cause}. {remedy}")
+    else:
+        cause = f"the command at {draft.used_names[name]} has made an empty chunk named {name}"
+        remedy = "Define it in that command, or before it."
+        draft.chunks[name] = Chunk(name)
+    if slots or in_memory:  # otherwise it only declares that the name is in use
+        draft.warn(node, f"{cause}, so ACT-R leaves this definition out. {remedy}")
 
 
 def _is_named(items: Sequence[Node]) -> bool:
@@ -132,6 +156,7 @@ def _copy(draft: Draft, original: str, slots: Mapping[str, Value]) -> str:
 def mod_chunk(draft: Draft, form: Node) -> None:
     name, *changes = form.arguments(3, 3) if form.head == "set-chunk-slot-value" else form.arguments(1)
     _modify(draft, name, changes)
+    note_names(draft, draft.chunk(name).slots.values(), form)
 
 
 def _chunk_for_buffer(draft: Draft, node: Node) -> str:

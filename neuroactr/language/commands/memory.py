@@ -22,7 +22,10 @@ MAX_LISTED_REFERENCES = 1_000_000
 def _in_memory(draft: Draft, node: Node) -> Chunk:
     chunk = draft.chunk(node)
     if not chunk.in_memory:
-        raise node.fault(f"the chunk {chunk.name} is not in declarative memory. Define it with add-dm.")
+        raise node.fault(
+            f"the chunk {chunk.name} is not in declarative memory. "
+            "Define it with add-dm, before another command uses its name."
+        )
     return chunk
 
 

@@ -8,6 +8,7 @@ from typing import Literal, cast
 from neuroactr.language import predefined
 from neuroactr.language.buffers import TAKE_MODIFICATION_REQUESTS
 from neuroactr.language.commands.bindings import Clause, check_bindings, in_binding_order
+from neuroactr.language.commands.chunks import note_names
 from neuroactr.language.commands.settings import groups
 from neuroactr.language.commands.slots import check_request, read_query, read_slots
 from neuroactr.language.draft import Draft, unknown
@@ -54,6 +55,9 @@ def production(draft: Draft, form: Node) -> None:
     if len(draft.faults) == faults:  # a clause that was dropped would make its variables look unbound
         check_bindings(draft, name, actions, check_bindings(draft, name, conditions, set()))
         _check_buffers(draft, conditions, actions)
+    for part, _ in (*conditions, *actions):
+        if isinstance(part, BufferTest) or (isinstance(part, BufferAction) and part.kind == "="):
+            note_names(draft, (slot.value for slot in part.slots), form)
     draft.productions[name] = Production(
         name,
         tuple(cast(Condition, part) for part, _ in in_binding_order(conditions)),
@@ -95,7 +99,7 @@ def _condition(draft: Draft, clause: Node) -> Condition:
 def _action(draft: Draft, clause: Node) -> Action:
     header = str(clause.head)
     if header in _LISP:
-        return _lisp(draft, clause)
+        return _lisp(draft, clause, is_action=True)
     if header == "!stop!":
         clause.arguments(0, 0)
         return Stop()
@@ -115,10 +119,10 @@ def _misplaced(clause: Node, role: str) -> Exception:
     return clause.fault(f"{clause.head} cannot be {role}. Is it on the wrong side of ==>?")
 
 
-def _lisp(draft: Draft, clause: Node) -> Eval | Bind:
+def _lisp(draft: Draft, clause: Node, *, is_action: bool = False) -> Eval | Bind:
     safe = "safe" in str(clause.head)
     if "eval" in str(clause.head):
-        return Eval(read_expression(draft, clause.arguments(1, 1)[0]), safe)
+        return Eval(read_expression(draft, clause.arguments(1, 1)[0], for_effect=is_action), safe)
     variable, expression = clause.arguments(2, 2)
     if not variable.is_variable:
         raise variable.expected("a variable such as =x")

@@ -1,16 +1,16 @@
 """Runs a model's top-level forms in order. Only ACT-R's commands and constant Lisp can run."""
 
-import math
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
 
-from neuroactr.io.errors import suggest
+from neuroactr.io.errors import guess
 from neuroactr.language.commands import chunks, events, memory, perception, procedural, settings
+from neuroactr.language.commands.constants import as_macro, evaluate, evaluated
+from neuroactr.language.console import advice, asks_for_values, only_prints
 from neuroactr.language.draft import Draft, function_key
+from neuroactr.language.lisp import variable_name
 from neuroactr.language.nodes import Node, pairs
 from neuroactr.language.syntax import read_forms
-from neuroactr.language.values import LARGEST_NUMBER, String
+from neuroactr.language.values import String
 
 Command = Callable[[Draft, Node], Node | None]
 
@@ -52,11 +52,8 @@ _FUNCTIONS: dict[str, Command] = {
     "schedule-event": events.schedule_event,
     "schedule-event-relative": events.schedule_event,
 }
-# A -fct form takes its macro's last arguments as one list, except for these.
-_UNLISTED = ("goal-focus", "set-chunk-slot-value")
 _DEFINITIONS = ("defvar", "defparameter", "defconstant")
 _GROUPS = ("progn", "no-output", "suppress-warnings")
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def run(draft: Draft, forms: Sequence[Node]) -> None:
@@ -81,9 +78,9 @@ def _declare(draft: Draft, form: Node) -> None:
     if form.head == "defun":
         draft.defuns[form.arguments(2)[0].name("a function's name")] = form
     elif form.head in _DEFINITIONS:
-        draft.global_names.add(_variable_name(form.arguments(1, 3)[0]))
+        draft.global_names.add(variable_name(form.arguments(1, 3)[0]))
     elif form.head in ("setf", "setq"):
-        draft.global_names.update(_variable_name(name) for name, _ in pairs(form.arguments()))
+        draft.global_names.update(variable_name(name) for name, _ in pairs(form.arguments()))
     elif form.head == "add-act-r-command":
         name, function, *_ = form.arguments(2)
         if function.head not in ("quote", "function") or function.arguments(1, 1)[0].is_list:
@@ -91,82 +88,63 @@ def _declare(draft: Draft, form: Node) -> None:
         draft.command_functions[name.text().lower()] = function.arguments()[0].name("a function's name")
 
 
-def _variable_name(node: Node) -> str:
-    if node.value in ("t", "pi"):
-        raise node.fault(f"{node} is a constant of Lisp's own.")
-    return node.name("a variable's name")
-
-
-def _command(draft: Draft, form: Node) -> Node | None:
+def _command(draft: Draft, form: Node) -> None:
     name = form.head
     if name is None:
         if isinstance(form.value, String) or form.value is None:
-            return None  # a remark
+            return  # a remark
         raise form.expected("a command in parentheses")
     if name in _OUTSIDE_MODEL:
-        return _OUTSIDE_MODEL[name](draft, form)
-    macro = name.removesuffix("-fct")
-    if macro not in _MACROS and name not in _FUNCTIONS:
-        hint = suggest(name, COMMANDS)
-        raise form.fault(
-            f"the command '{name}' is not supported. {hint if hint.startswith('Did') else ''}".rstrip()
-        )
+        _OUTSIDE_MODEL[name](draft, form)
+    elif name in COMMANDS:
+        _model_command(draft, form, name)
+    elif not only_prints(draft, form):
+        raise form.fault(f"the command '{name}' is not supported. {_remedy(draft, name)}".rstrip())
+
+
+def _model_command(draft: Draft, form: Node, name: str) -> None:
     if draft.name is None:
         draft.name = ""  # said once is enough
         draft.report(form.fault(f"{name} needs a model: put it inside (define-model name ...)."))
-    if name in _MACROS:
-        return _MACROS[name](draft, form)
-    arguments = [_evaluate(draft, node) for node in form.arguments()]
+    if not asks_for_values(form):
+        _note_change(draft, form)
     if name in _FUNCTIONS:
-        return _FUNCTIONS[name](draft, form.beside((form.items()[0], *arguments)))
-    if macro not in _UNLISTED and arguments:
-        arguments[-1:] = arguments[-1].items()
-    return _MACROS[macro](draft, form.beside((form.beside(macro), *arguments)))
+        _FUNCTIONS[name](draft, evaluated(draft, form))
+    else:
+        _MACROS[name.removesuffix("-fct")](draft, form if name in _MACROS else as_macro(draft, form))
 
 
-def _evaluate(draft: Draft, node: Node) -> Node:
-    """Return the value of Lisp that is constant when the model loads."""
-    if not node.is_list:
-        if not isinstance(node.value, str) or node.value == "t" or node.is_keyword:
-            return node
-        if node.value == "pi":
-            return node.beside(math.pi)
-        if node.value not in draft.variables:
-            raise node.fault(f"{node} is evaluated here and has no value. Quote it: '{node}.")
-        return node.beside(draft.variables[node.value].value)
-    if node.head in ("quote", "function"):
-        return node.arguments(1, 1)[0]
-    if node.head == "backquote":
-        return _fill(draft, node.arguments(1, 1)[0])
-    if node.head == "list":
-        return node.beside(tuple(_evaluate(draft, item) for item in node.arguments()))
-    if node.head in ("car", "first"):
-        return next(iter(_evaluate(draft, node.arguments(1, 1)[0]).items()), node.beside(None))
-    if node.head in _ARITHMETIC:
-        return _arithmetic(draft, node)
-    if str(node.head).removesuffix("-fct") in ("define-chunks", "add-dm"):
-        return _command(draft, node) or node.beside(None)
-    raise node.fault(f"{node} is not supported here: the value must be a constant.")
+def _remedy(draft: Draft, name: str) -> str:
+    if name in draft.defuns:
+        return "A defun is not called while the model loads. Remove the call, and run the model on a task."
+    return advice(name, loading=True) or guess(name, COMMANDS)
 
 
-def _fill(draft: Draft, node: Node) -> Node:
-    if node.head == "unquote":
-        return _evaluate(draft, node.arguments(1, 1)[0])
-    return node.beside(tuple(_fill(draft, item) for item in node.items())) if node.is_list else node
+def _note_change(draft: Draft, form: Node) -> None:
+    if ran := draft.ran:
+        draft.ran = None  # said once is enough
+        message = (
+            f"{ran} is followed by {form} at {form.place}, and a file cannot change a model that has run"
+        )
+        draft.report(ran.fault(f"{message}. Remove the run, or move the experiment to a task."))
+    if draft.name and form not in draft.defining:
+        draft.addition = draft.addition or form
 
 
-def _arithmetic(draft: Draft, node: Node) -> Node:
-    numbers = [_evaluate(draft, item).number() for item in node.arguments(1)]
-    if len(numbers) == 1:
-        numbers.insert(0, int(node.head in ("*", "/")))
-    try:
-        result = reduce(_ARITHMETIC[str(node.head)], numbers)
-    except ArithmeticError:
-        result = math.inf
-    if not abs(result) <= LARGEST_NUMBER:
-        raise node.fault("this arithmetic divides by zero or overflows.")
-    whole = all(isinstance(number, int) for number in numbers) and result == int(result)
-    return node.beside(int(result) if whole else result)
+def _run(draft: Draft, form: Node) -> None:
+    draft.ran = form
+    for argument in form.arguments(1):
+        evaluate(draft, argument)  # so that no unsupported call hides there
+    draft.warn(form, f"{form} is left out. The task or --seconds says how long the model runs.")
+
+
+def _reset(draft: Draft, form: Node) -> None:
+    """ACT-R runs the commands inside define-model again, which changes nothing unless others followed."""
+    form.arguments(0, 0)
+    if lost := draft.addition:
+        raise form.fault(
+            f"this reset would undo {lost} at {lost.place}, which is outside define-model. Remove the reset."
+        )
 
 
 def _define_model(draft: Draft, form: Node) -> None:
@@ -174,6 +152,7 @@ def _define_model(draft: Draft, form: Node) -> None:
     if previous:
         raise form.fault(f"only one model can be loaded at a time, and {previous} is already defined.")
     draft.name = form.arguments(1)[0].name("the model's name")
+    draft.defining.update(_flatten([form]))
 
 
 def _clear_all(draft: Draft, form: Node) -> None:
@@ -191,24 +170,27 @@ def _require_extra(draft: Draft, form: Node) -> None:
 def _defvar(draft: Draft, form: Node) -> None:
     name, *rest = form.arguments(1, 3)
     if form.head != "defvar" or name.value not in draft.variables:
-        draft.variables[_variable_name(name)] = _evaluate(draft, rest[0]) if rest else name.beside(None)
+        draft.variables[variable_name(name)] = evaluate(draft, rest[0]) if rest else name.beside(None)
 
 
 def _setf(draft: Draft, form: Node) -> None:
+    _note_change(draft, form)
     for name, value in pairs(form.arguments()):
-        draft.variables[_variable_name(name)] = _evaluate(draft, value)
+        draft.variables[variable_name(name)] = evaluate(draft, value)
 
 
 def _call_python(draft: Draft, form: Node) -> None:
     """Call one of the user's Python functions now. Text that it returns is run as further commands."""
-    name, *arguments = (_evaluate(draft, node) for node in form.arguments(1))
+    name, *arguments = (evaluate(draft, node) for node in form.arguments(1))
     key = function_key(name.text("a command's name, as a string"))
     if key not in draft.python_functions:
         raise name.fault(f"the command '{key}' must be passed from Python in `functions`.")
     values = (node.value.text if isinstance(node.value, String) else node.atom() for node in arguments)
     text = draft.python_functions[key](*values)
     if isinstance(text, str):
-        run(draft, read_forms(text, f"<{key}>", COMMANDS))
+        forms = read_forms(text, f"<{key}>", COMMANDS)
+        draft.defining.update(_flatten(forms) if form in draft.defining else ())
+        run(draft, forms)
 
 
 def _declared(draft: Draft, form: Node) -> None:
@@ -218,10 +200,12 @@ def _declared(draft: Draft, form: Node) -> None:
 _OUTSIDE_MODEL: dict[str, Command] = {
     "define-model": _define_model,
     "clear-all": _clear_all,
+    "reset": _reset,
+    **dict.fromkeys(("run", "run-full-time", "run-until-time"), _run),
     "require-extra": _require_extra,
     "call-act-r-command": _call_python,
     **dict.fromkeys(_DEFINITIONS, _defvar),
     **dict.fromkeys(("setf", "setq"), _setf),
-    **dict.fromkeys(("defun", "add-act-r-command", "in-package"), _declared),
+    **dict.fromkeys(("defun", "add-act-r-command", "in-package", "declaim"), _declared),
 }
 COMMANDS = frozenset({*_MACROS, *_FUNCTIONS, *_OUTSIDE_MODEL, *_GROUPS, *(f"{name}-fct" for name in _MACROS)})

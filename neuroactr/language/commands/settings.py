@@ -14,7 +14,10 @@ from neuroactr.language.parameters import (
     parameter_name,
     plain_setting,
 )
+from neuroactr.language.printing import spell
 from neuroactr.language.values import String
+
+_ZERO_FOR_OFF = ("ans", "pas", "bll")  # a common slip, after which ACT-R goes on
 
 
 def sgp(draft: Draft, form: Node) -> None:
@@ -41,6 +44,8 @@ def _plain(node: Node) -> object:
 
 def _set(draft: Draft, key: Node, node: Node) -> None:
     name = str(key.value)[1:]
+    if name in ("v", "cmdt") and node.value not in ("t", None):
+        draft.warn(node, f"a model cannot write files, so nothing goes to {node}.")
     if name in DISPLAY_ONLY or (name in FIXED and plain_setting(_plain(node)) == FIXED[name]):
         return
     name = parameter_name(name)
@@ -52,6 +57,10 @@ def _set(draft: Draft, key: Node, node: Node) -> None:
             raise node.fault(f"only one function is supported for :{name}. Add the two in one function.")
         check_arity(draft, function, HOOKS[name], node)
         draft.parameters[name] = function
+        return
+    if node.value == 0 and name in _ZERO_FOR_OFF:
+        kept = spell(draft.parameters.get(name))  # type: ignore[arg-type]
+        draft.warn(node, f"ACT-R refuses :{name} 0 and leaves it at {kept}. To switch it off, write nil.")
         return
     if name == "do-not-harvest" and node.value is not None:
         draft.parameters[name] = _unharvested(draft, node)
