@@ -72,11 +72,12 @@ class Agents(nn.Module):
         general = {name: value for name, value in self._given().items() if isinstance(name, str)}
         settings = {**self.model.parameters, **general}
         self.seed = int(settings.get("seed") or 0) if seed is None else seed  # type: ignore[arg-type]
-        for message in (
-            *self.model.warnings,
-            *ineffective(settings, blends="blending" in buffers_used(self.model)),
-            *ineffective_items(self._given(), settings),
-        ):
+        blends = "blending" in buffers_used(self.model)
+        idle = [
+            *ineffective(settings, blends=blends),
+            *ineffective_items(self._itemised(), settings, blends=blends),
+        ]
+        for message in (*self.model.warnings, *idle):
             warnings.warn(message, ModelWarning, stacklevel=2)
 
     @property
@@ -86,6 +87,11 @@ class Agents(nn.Module):
 
     def _given(self) -> dict[str | Item, Setting | Tensor]:
         return {**self._plain, **{name: getattr(self, place) for name, place in self._attributes.items()}}
+
+    def _itemised(self) -> Model:
+        """Return the model with its items set. A tensor stands in for its item's 0 wherever that is read."""
+        items = {name: value for name, value in self._given().items() if isinstance(name, Item)}
+        return with_items(self.model, {item: v if isinstance(v, float) else 0.0 for item, v in items.items()})
 
     def _set(self, name: str | Item, value: Any) -> None:
         continuous = isinstance(name, Item) or PARAMETERS[name].continuous
@@ -149,14 +155,7 @@ class Agents(nn.Module):
             raise NeuroactrError("a trace is of one agent. Give `count=1`, and its number as `first`.")
         device = self._here.device
         self._check_ranges()  # an optimiser may have moved them
-        given = self._given()
-        # A tensor takes the place of an item's number wherever that is read.
-        items = {
-            name: value if isinstance(value, float) else 0.0
-            for name, value in given.items()
-            if isinstance(name, Item)
-        }
-        core = Core(with_items(self.model, items), given, dict(self.networks), self.noise, device)
+        core = Core(self._itemised(), self._given(), dict(self.networks), self.noise, device)
         engine = Engine(core, task, "trace" if traced else "details" if details else None)
         run = Run(engine, core.schema.new_state(self.count, device), driver)
         everyone = run.everyone

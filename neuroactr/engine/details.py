@@ -11,10 +11,9 @@ from neuroactr import equations
 from neuroactr.engine.core import Core
 from neuroactr.engine.memory.candidates import Candidates
 from neuroactr.engine.memory.store import Memory
-from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.records import Records
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.values import NIL, made_at_run_time
+from neuroactr.engine.values import made_at_run_time
 from neuroactr.equations.parameters import PerAgent
 from neuroactr.language.printing import spell
 
@@ -75,10 +74,8 @@ class Details:
         decode = self._core.symbols.decode
         if not made_at_run_time(name):
             return str(decode(name))
-        filled = zip(self._memory.layout.slots, slots, strict=True)
-        return " ".join(
-            f"{slot} {spell(decode(code))}" for slot, code in filled if code != NIL and slot != FEATURE_SLOT
-        )
+        filled = self._memory.layout.filled(slots)
+        return " ".join(f"{slot} {spell(decode(code))}" for slot, code in filled.items())
 
     def latest(self, kind: str) -> dict[str, np.ndarray] | None:
         """Return the columns of the last competition of a kind that had a competitor."""

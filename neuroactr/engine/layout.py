@@ -1,6 +1,6 @@
 """Chunks as rows of slot values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 from jaxtyping import Int
@@ -32,6 +32,11 @@ class Layout:
     def encode(self, slots: Mapping[str, Value]) -> list[int]:
         """Return a chunk's row."""
         return [self._core.symbols.encode(slots.get(slot)) for slot in self.slots]
+
+    def filled(self, chunk: Sequence[int]) -> dict[str, int]:
+        """Return the codes in a chunk's row that a model can see."""
+        held = zip(self.slots, chunk, strict=True)
+        return {slot: code for slot, code in held if code != NIL and slot != FEATURE_SLOT}
 
     def slot(self, chunks: Chunks, name: str) -> Int[Tensor, "*batch"]:
         """Return one slot of each chunk."""

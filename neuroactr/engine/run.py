@@ -21,7 +21,7 @@ from neuroactr.io.errors import ModelError, NeuroactrError
 Driver = Literal["indexed", "masked"]
 
 _STEPS = 8  # between two looks by the host
-STANDSTILL = 4096  # steps with no time passing that count as an endless loop
+STANDSTILL = 1000  # steps with no time passing that count as an endless loop
 
 
 class Run:
@@ -66,29 +66,26 @@ class Run:
         records = engine.lab.records
         pacer = Pacer(records.done, state) if self.driver == "indexed" and records else None
         ahead = 1 if self.driver == "indexed" else _STEPS  # how many steps to make room for
+        lived, still = clock.now[everyone] + clock.earlier[everyone], everyone.full(0)
         while True:
-            lived = clock.now[everyone] + clock.earlier[everyone]
-            for _ in range(STANDSTILL // _STEPS):
-                with torch.autocast(engine.core.device.type, enabled=False):
-                    for step in range(_STEPS):
-                        if step % ahead == 0:
-                            engine.reserve(state, ahead)
-                        engine.step(everyone, pacer)
-                engine.core.raise_faults(state)
-                if watch:
-                    watch(self)
-                if not engine.unfinished(state):
-                    return
-            instant = clock.instant.of(state)
-            if len(stuck := ((instant >= 0) & (instant + clock.earlier.of(state) == lived)).nonzero()):
-                raise ModelError(self._describe_loop(int(stuck[0])))
+            with torch.autocast(engine.core.device.type, enabled=False):
+                for step in range(_STEPS):
+                    if step % ahead == 0:
+                        engine.reserve(state, ahead)
+                    engine.step(everyone, pacer)
+            engine.core.raise_faults(state)
+            if watch:
+                watch(self)
+            if not engine.unfinished(state):
+                return
+            before, lived = lived, clock.now.of(state) + clock.earlier.of(state)
+            still = (still + _STEPS * (clock.instant.of(state) >= 0)) * (lived == before)
+            if still.max() >= STANDSTILL:
+                raise ModelError(self._describe_loop(int(still.argmax())))
 
     def _describe_loop(self, agent: int) -> str:
-        procedural = self.engine.procedural
-        if (
-            self.engine.lab.timer.due.of(self.state)[agent]
-            <= self.engine.core.clock.now.of(self.state)[agent]
-        ):
+        procedural, now = self.engine.procedural, self.engine.core.clock.now.of(self.state)[agent]
+        if self.engine.lab.timer.due.of(self.state)[agent] <= now:
             return f"the task loops with no time passing: its timer rang {STANDSTILL:,} times at one instant."
         latest = procedural.rules.productions[int(procedural.selected.of(self.state)[agent])].name
         return (

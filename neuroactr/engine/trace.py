@@ -12,7 +12,6 @@ from neuroactr.engine.buffers import Buffer
 from neuroactr.engine.core import Core
 from neuroactr.engine.layout import Layout
 from neuroactr.engine.memory.store import OUTSIDE, Memory
-from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import FIRST_SOUND, NIL, Codes, index_of, made_at_run_time
@@ -163,12 +162,7 @@ class Trace:
     def _described(
         self, rows: Rows, chunk: Int[Tensor, " slot"], layout: Layout, outer: tuple[int, ...] = ()
     ) -> Slots:
-        filled = zip(layout.slots, chunk.tolist(), strict=True)
-        return {
-            slot: self._plain(rows, code, outer)
-            for slot, code in filled
-            if code != NIL and slot != FEATURE_SLOT
-        }
+        return {slot: self._plain(rows, code, outer) for slot, code in layout.filled(chunk.tolist()).items()}
 
     def _plain(self, rows: Rows, code: int, outer: tuple[int, ...] = ()) -> Any:
         """Return a value as JSON can hold it. A chunk made at run time has no name, so it is written out."""

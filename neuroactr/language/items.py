@@ -1,6 +1,6 @@
 """Parameters that belong to one production, chunk or pair of chunks, named as in `decide-over:u`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,18 +71,21 @@ def with_items(model: Model, values: Mapping[Item, float]) -> Model:
     return replace(model, productions=tuple(productions.values()), chunks=chunks, similarities=similarities)
 
 
-def ineffective_items(names: Iterable[object], settings: Mapping[str, object]) -> list[str]:
-    """Return a message for each item among `names` that cannot take effect under these settings."""
+def ineffective_items(model: Model, settings: Mapping[str, object], *, blends: bool) -> list[str]:
+    """Return a message for each kind of thing that the model sets and that cannot take effect."""
 
-    def on(name: str) -> bool:
-        return settings.get(name) is not None
+    def on(*names: str) -> bool:
+        return any(settings.get(name) is not None for name in names)
 
-    lacking = {
-        "reward": "" if on("ul") else "without :ul t",
-        "base-level": "with :bll on" if on("bll") else "" if on("esc") else "without :esc t",
+    rewards = any(production.reward is not None for production in model.productions)
+    levels = any(chunk.base_level is not None for chunk in model.chunks.values())
+    findings = {
+        "a production's :reward has no effect without :ul t.": rewards and not on("ul"),
+        "a chunk's own base level has no effect without :esc t.": levels and not (on("esc") or blends),
+        "a chunk's own base level has no effect with :bll on.": levels and on("bll"),
+        "similarities have no effect without :mp or :ppm.": model.similarities
+        and not (on("mp", "ppm") or blends),
+        "add-sji has no effect without :mas.": model.sji and not on("mas"),
+        ":tmp has no effect in a model that does not blend.": on("tmp") and not blends,
     }
-    return [
-        f"{item} has no effect {lacking[item.kind]}."
-        for item in names
-        if isinstance(item, Item) and lacking.get(item.kind)
-    ]
+    return [message for message, found in findings.items() if found]

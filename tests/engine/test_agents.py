@@ -186,6 +186,37 @@ def test_a_loop_with_no_time_passing_is_stopped():
         Agents(model)()
 
 
+def test_a_long_but_finite_chain_of_firings_may_take_no_time():
+    model = parse_model("""
+    (define-model quick (sgp :dat 0) (chunk-type count left) (goal-focus (left 900))
+      (p step =goal> > left 0 left =n ==> !bind! =m (1- =n) =goal> left =m))""")
+
+    assert Agents(model)().firings.tolist() == [[900]]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("(spp idle :reward 1)", ":reward has no effect without :ul t"),
+        ("(set-base-levels (one 2))", "base level has no effect without :esc t"),
+        ("(set-similarities (one two -0.5))", "without :mp or :ppm"),
+        ("(add-sji (one two 1))", "without :mas"),
+        ("(sgp :tmp 1)", "does not blend"),
+    ],
+)
+def test_a_command_that_cannot_take_effect_is_reported(command, message):
+    model = parse_model(f"(define-model plain (add-dm (one) (two)) (p idle =goal> ==>) {command})")
+
+    with pytest.warns(ModelWarning, match=message):
+        Agents(model)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_whose_settings_all_count_brings_no_warning(name):
+    assert Agents(FOLDER / f"{name}.lisp").model.name == name
+
+
 def test_a_batch_too_big_for_memory_is_refused_before_it_is_made():
     with pytest.raises(NeuroactrError, match="Run fewer agents"):
         Agents(RECALL, 10**12).start()

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from neuroactr.engine.core import Core
+from neuroactr.engine.layout import Layout
 from neuroactr.engine.memory.store import Memory
-from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.rows import Indexed, Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.values import NIL, Codes, made_at_run_time
@@ -41,19 +41,18 @@ class PythonFunction:
 
     def _call_in_context(self, state: State, agent: tuple[int, int, int], *codes: int) -> int:
         row, number, now = agent
-        names = _Names(self._core)
+        names = Names(self._core)
 
         def slots(chunk: Value) -> dict[str, Value]:
             alone = Indexed(state, self._core.tensor([row]))
             held = self._memory.slots_of(alone, alone.full(names.encode(python_value(chunk))))[0].tolist()
-            filled = zip(self._memory.layout.slots, held, strict=True)
-            return {slot: names.decode(code) for slot, code in filled if code != NIL and slot != FEATURE_SLOT}
+            return names.slots(self._memory.layout, held)
 
         context = {"agent": number, "time": now / 1000, "slots": slots}
         return self._call(*codes, names=names, **{key: context[key] for key in self._wanted})
 
-    def _call(self, *codes: int, names: "_Names | None" = None, **context: Any) -> int:
-        names = names or _Names(self._core)
+    def _call(self, *codes: int, names: "Names | None" = None, **context: Any) -> int:
+        names = names or Names(self._core)
         result = self._function(*map(names.decode, codes), **context)
         try:
             return names.encode(python_value(result))
@@ -63,7 +62,7 @@ class PythonFunction:
             ) from None
 
 
-class _Names:
+class Names:
     """A chunk made at run time reaches Python as a name, which must find its way back."""
 
     def __init__(self, core: Core) -> None:
@@ -75,6 +74,9 @@ class _Names:
         if made_at_run_time(code):
             self._lent[value] = code
         return value
+
+    def slots(self, layout: Layout, chunk: Sequence[int]) -> dict[str, Value]:
+        return {slot: self.decode(code) for slot, code in layout.filled(chunk).items()}
 
     def encode(self, value: Value) -> int:
         return self._lent.get(value) or self._symbols.encode(value)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.layout import Chunks
+from neuroactr.engine.lisp.python import Names
 from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.parts import Parts
-from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Indexed, Rows
 from neuroactr.engine.values import NIL
@@ -132,19 +132,12 @@ class _Actions:
         return made, self._core.tensor([result is None for result in results]).bool()
 
     def _call_one(self, name: str, chunk: list[int], arguments: list[Value]) -> list[int] | None:
-        symbols, layout = self._core.symbols, self._buffer.layout
-        held = {
-            s: code for s, code in zip(layout.slots, chunk, strict=True) if code != NIL and s != FEATURE_SLOT
-        }
-        slots = {slot: symbols.decode(code) for slot, code in held.items()}
-        # A chunk made at run time reaches Python as a name, which must find its way back.
-        names = {value: held[slot] for slot, value in slots.items() if isinstance(value, str)}
-        result = self._core.model.python_functions[name](slots, *arguments)
+        names, layout = Names(self._core), self._buffer.layout
+        result = self._core.model.python_functions[name](names.slots(layout, chunk), *arguments)
         if result is None:
             return None
         values = self._checked(name, result)
-        ordered = (values.get(slot) for slot in layout.slots)
-        return [names[v] if isinstance(v, str) and v in names else symbols.encode(v) for v in ordered]
+        return [names.encode(values.get(slot)) for slot in layout.slots]
 
     def _checked(self, name: str, result: object) -> dict[str, Value]:
         known = self._buffer.layout.slots
