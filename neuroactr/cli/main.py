@@ -27,9 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal cannot show is no crash
-    warnings.formatwarning = lambda message, *_, **__: f"neuroactr: warning: {message}\n"
     try:
-        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except NeuroactrError as error:
         print(f"neuroactr: {error}", file=sys.stderr)
@@ -44,6 +45,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"neuroactr: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"neuroactr: warning: {message}", file=sys.stderr)
 
 
 def _dispatch(arguments: list[str]) -> None:

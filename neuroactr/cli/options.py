@@ -1,7 +1,6 @@
 """The options of the commands that run agents."""
 
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, Literal
@@ -57,14 +56,9 @@ def given_functions(given: Namespace) -> dict[str, Callable[..., Any]]:
 
 @contextmanager
 def plain_messages(*scripts: str | None) -> Iterator[None]:
-    """Print each warning as one line, and turn a fault in one of the user's Python files into a message.
+    """Turn a fault in one of the user's Python files into a message.
 
     What those files print goes to standard error, so that standard output holds only the result.
     """
-
-    def show(message: Warning | str, *_: object, **__: object) -> None:
-        print(f"neuroactr: warning: {message}", file=sys.stderr)
-
-    with warnings.catch_warnings(), blamed_on(*scripts), redirect_stdout(sys.stderr):
-        warnings.showwarning = show
+    with blamed_on(*scripts), redirect_stdout(sys.stderr):
         yield

@@ -1,11 +1,32 @@
 """Which device a run uses, and how much to give it at once."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from neuroactr.io.errors import NeuroactrError
 
 # A GPU spends its time launching kernels until the batch is large.
 _GPU_AGENTS = 50_000
+_THREADED_ELEMENTS = 5_000_000
+
+
+@contextmanager
+def threads_for(elements: int) -> Iterator[None]:
+    """Keep torch to one thread unless a step works on very many `elements`.
+
+    Thousands of small calls gain little from more, and on shared cores they wait for each other.
+    """
+    usual = torch.get_num_threads()
+    if usual == 1 or elements > _THREADED_ELEMENTS:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def block_size(device: torch.device) -> int:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from neuroactr import equations
 from neuroactr.engine.clock import NEVER
+from neuroactr.engine.devices import threads_for
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.noise import derive
 from neuroactr.engine.pacing import Pacer
@@ -53,7 +54,9 @@ class Run:
         engine.deadline[everyone] = (
             NEVER - 1 if seconds is None else clock.now[everyone] + round(seconds * 1000)
         )
-        self._loop(everyone, watch)
+        each = engine.parts.registers.width + len(engine.parts.memory.shared.in_memory)
+        with threads_for(state.count * each):
+            self._loop(everyone, watch)
         cut_short = everyone.where((clock.earliest(state) != NEVER) & (status[everyone] == RUNNING))
         clock.now[cut_short] = engine.deadline[cut_short]
         if clock.drifts:

@@ -93,6 +93,16 @@ def test_selected_agents_go_on_as_they_would_have_and_forks_go_their_own_ways():
     assert len(forked.advance().time[:20].unique()) > 5
 
 
+def test_a_run_leaves_the_number_of_threads_as_it_was():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        Agents(RECALL)()
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(usual)
+
+
 def test_autocast_leaves_a_run_alone():
     with torch.autocast("cpu"):
         inside = Agents(PRACTICE, 50)()
