@@ -31,7 +31,7 @@ def loss_curves(folder: Path) -> dict[str, pd.Series]:
     """Return the training and validation loss after each epoch, counted from 1."""
     metrics = _read_metrics(folder)
     return {
-        split: metrics.groupby(metrics["epoch"] + 1)[f"{split}/nll"].last().dropna()
+        split: metrics.groupby(metrics["epoch"] + 1)[f"{split}/nll"].last().dropna().rename(int)
         for split in ("train", "validation")
         if f"{split}/nll" in metrics
     }

@@ -13,12 +13,10 @@ from neuroactr.engine.lookup import ValueLookup
 from neuroactr.engine.modules import keyboard
 from neuroactr.engine.modules.keyboard import FINGERS, HANDS
 from neuroactr.engine.modules.locations import point_of
-from neuroactr.engine.modules.module import Answers, Module
-from neuroactr.engine.modules.stages import Stages
+from neuroactr.engine.modules.stages import StagedModule, Stages
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import State
 from neuroactr.engine.values import NIL, Codes, numbers
 from neuroactr.equations.parameters import PerAgent
 from neuroactr.language.values import String, Value
@@ -43,7 +41,7 @@ def _features(rows: Rows, *parts: Tensor | float) -> Float[Tensor, "row 5"]:
     return torch.stack([p.float() if isinstance(p, Tensor) else rows.full(float(p)) for p in parts], dim=1)
 
 
-class Motor(Module):
+class Motor(StagedModule):
     buffers = ("manual",)
 
     def __init__(self, parts: Parts) -> None:
@@ -250,12 +248,3 @@ class Motor(Module):
             self.trace.mouse(rows, points, detail if effect == _CLICK else None, FINGERS)
         if effect == _CLICK:
             self.parts.experiment.on_click(rows, points)
-
-    def busy(self, buffer: str, rows: Rows) -> Answers:
-        return self._stages.busy(rows)
-
-    def query(self, buffer: str, rows: Rows, slot: str, value: Value) -> Answers:
-        return self._stages.query(rows, slot, value)
-
-    def reserve(self, state: State, steps: int) -> None:
-        self._stages.reserve(state, steps)

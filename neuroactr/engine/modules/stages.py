@@ -11,6 +11,7 @@ from jaxtyping import Bool, Int
 from torch import Tensor
 
 from neuroactr.engine.clock import LONG_AGO, NEVER, Milliseconds
+from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
@@ -143,3 +144,18 @@ class Stages:
             queued = self._times.of(state)[:, :, _FINISH] >= self._clock.now.of(state)[:, None]
             for field in (self._times, self._payload):
                 field.reserve(state, int(queued.sum(dim=1).max()) + steps)
+
+
+class StagedModule(Module):
+    """A module whose state is that of its `Stages`."""
+
+    _stages: Stages
+
+    def busy(self, buffer: str, rows: Rows) -> Answers:
+        return self._stages.busy(rows)
+
+    def query(self, buffer: str, rows: Rows, slot: str, value: Value) -> Answers:
+        return self._stages.query(rows, slot, value)
+
+    def reserve(self, state: State, steps: int) -> None:
+        self._stages.reserve(state, steps)

@@ -3,14 +3,11 @@
 import torch
 
 from neuroactr.engine.clock import milliseconds
-from neuroactr.engine.modules.module import Answers, Module
-from neuroactr.engine.modules.stages import Stages
+from neuroactr.engine.modules.stages import StagedModule, Stages
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import State
 from neuroactr.engine.values import IN_BUFFER, NIL, STRINGS, Codes, equal, within
-from neuroactr.language.values import Value
 
 _CLEAR, _SPEAK, _SUBVOCALIZE = range(3)
 _COMMANDS = {"clear": _CLEAR, "speak": _SPEAK, "subvocalize": _SUBVOCALIZE}
@@ -19,7 +16,7 @@ _FEATURE_SECONDS, _INITIATION_MS = 0.05, 50
 _NEW_STYLE_FEATURES, _NEW_STRING_FEATURES = 3, 2
 
 
-class Vocal(Module):
+class Vocal(StagedModule):
     buffers = ("vocal",)
 
     def __init__(self, parts: Parts) -> None:
@@ -71,12 +68,3 @@ class Vocal(Module):
                     if self.trace:
                         self.trace.note(saying, "microphone", "output-speech", words)
                     self.parts.experiment.on_speech(saying, words)
-
-    def busy(self, buffer: str, rows: Rows) -> Answers:
-        return self._stages.busy(rows)
-
-    def query(self, buffer: str, rows: Rows, slot: str, value: Value) -> Answers:
-        return self._stages.query(rows, slot, value)
-
-    def reserve(self, state: State, steps: int) -> None:
-        self._stages.reserve(state, steps)
