@@ -100,6 +100,16 @@ class Plan:
                 return False
         return True
 
+    def clears(self, buffer: str) -> bool:
+        """Tell whether the model can send this buffer's module a `clear`."""
+        requests = self.requests(buffer)
+        slots = [slot for request in requests for slot in request.slots]
+        named = any("clear" in (slot.name, slot.value) for slot in slots)
+        open_ended = any(request.source for request in requests) or any(
+            slot.name == "cmd" and isinstance(slot.value, Variable) for slot in slots
+        )
+        return named or open_ended
+
     def watches_every_event(self) -> bool:
         """Tell whether one more conflict resolution, when no buffer or state has changed, could matter."""
         lasting = ("state", "modality", "buffer", "error")

@@ -110,6 +110,33 @@ PROBES = {
         fired=(50, 100, 235, 285, 335, 470, 520, 592, 702),
         end=702,
     ),
+    "automatic shifts 20 ms apart are all made": Probe(
+        f"{WORDS} (sgp :auto-attend t :dat 0.02)",
+        [
+            "==> +visual-location> color red",
+            "==> +visual-location> color black",
+            "==> +visual-location> color red",
+            READ,
+            READ,
+            READ,
+        ],
+        fired=(20, 40, 60, 175, 215),
+        end=215,
+        outputs=('"elm"', '"elm"'),
+    ),
+    "a shift after a clear does not replace an encoding": Probe(
+        f"{WORDS} (sgp :dat 0.03) (define-chunks (far screen-x 200 screen-y 20))",
+        [
+            ATTEND,
+            "?visual> state busy ==> +visual> cmd clear",
+            "?visual> execution free ==> +visual> cmd move-attention screen-pos far",
+            READ,
+            READ,
+        ],
+        fired=(30, 60, 90, 145, 205),
+        end=205,
+        outputs=('"elm"', '"fir"'),
+    ),
 }
 
 WINDOW = Window()

@@ -1,6 +1,8 @@
 """The vision module: shifts of attention, and what follows when the display changes."""
 
 import math
+from collections.abc import Iterator
+from typing import TypeVar
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -23,6 +25,7 @@ from neuroactr.language.values import Value
 
 _CLEAR_MS = _AUTO_ATTEND_MS = 50
 _EXECUTION, _PROCESSOR = 1, 2  # bits for the stages that are busy
+_AT_ONCE = 4  # encodings, and automatic shifts, that can be pending in a model where they overlap
 
 
 class _Encoding:
@@ -30,6 +33,27 @@ class _Encoding:
 
     def __init__(self, parts: Parts, target: Focus) -> None:
         self.target, self.done, self.requested = target, parts.core.clock.timer(), parts.core.field(False)
+
+
+class _AutoShift:
+    """A shift that `:auto-attend` will make, to the chunk that `location` names."""
+
+    def __init__(self, parts: Parts) -> None:
+        self.location, self.done = parts.registers.allocate(), parts.core.clock.timer()
+
+
+_Event = TypeVar("_Event", _Encoding, _AutoShift)
+
+
+def _vacancies(events: list[_Event], rows: Rows) -> Iterator[tuple[_Event, Rows]]:
+    """Give each agent the first of `events` that it does not have pending, or else the last."""
+    *spare, last = events
+    for event in spare:
+        taken = event.done.pending(rows)
+        yield event, rows.where(~taken)
+        if not (rows := rows.where(taken)):
+            return
+    yield last, rows
 
 
 class Vision(Module):
@@ -41,12 +65,14 @@ class Vision(Module):
         self._display, self._buffer = parts.display, parts.buffers["visual"]
         self._focus = Focus(parts)
         self._locations = Locations(parts, self._focus)
-        self._cleared, self._auto_shift = core.clock.timer(), core.clock.timer()
-        # An automatic shift does not wait for the one before it, and both are encoded.
-        targets = [Focus(parts), Focus(parts)] if core.has("auto-attend") else [self._focus]
+        self._cleared = core.clock.timer()
+        automatic = core.has("auto-attend")
+        self._auto_shifts = [_AutoShift(parts) for _ in range(_AT_ONCE if automatic else 0)]
+        # An automatic shift, or one after a `clear`, does not wait for the one before it. All are encoded.
+        overlapping = automatic or (parts.plan.clears("visual") and not parts.plan.waits_for("visual"))
+        targets = [Focus(parts) for _ in range(_AT_ONCE)] if overlapping else [self._focus]
         self._encodings = [_Encoding(parts, target) for target in targets]
         self._stages = core.field(0)
-        self._auto_location = parts.registers.allocate()
         self._attended = core.field(NIL)  # the feature that the latest encoding found
         self._failed = core.field(False)
         self._scene_changed = core.field(LONG_AGO) if parts.plan.asks("visual", "scene-change") else None
@@ -68,10 +94,11 @@ class Vision(Module):
         self.note(rows, "Set-visloc-default" if request.line("set-visloc-default") else "Find-location")
         finding = self._locations.request(rows, request)
         self._last_command.set(rows, "set-visloc-default" if finding is None else "find-location")
-        if finding and self.core.has("auto-attend"):
-            self._auto_location[finding] = self._locations.buffer.chunk_name
+        if finding and self._auto_shifts:
             self._stages[finding] = _EXECUTION | _PROCESSOR
-            self._auto_shift.start(finding, _AUTO_ATTEND_MS)
+            for shift, waiting in _vacancies(self._auto_shifts, finding):
+                shift.location[waiting] = self._locations.buffer.chunk_name
+                shift.done.start(waiting, _AUTO_ATTEND_MS)
 
     def fixate(self, rows: Rows, x: float, y: float) -> None:
         """Rest attention on a point, unless it is engaged already. What appears there is encoded."""
@@ -92,12 +119,8 @@ class Vision(Module):
 
     def _start_encoding(self, rows: Rows, *, requested: bool) -> None:
         self._stages[rows] = _EXECUTION | _PROCESSOR * requested
-        *spare, last = self._encodings
-        for encoding in spare:
-            taken = encoding.done.pending(rows)
-            self._look(encoding, rows.where(~taken), requested)
-            rows = rows.where(taken)
-        self._look(last, rows, requested)
+        for encoding, looking in _vacancies(self._encodings, rows):
+            self._look(encoding, looking, requested)
 
     def _look(self, encoding: _Encoding, rows: Rows, requested: bool) -> None:
         encoding.target.follow(rows, self._focus)
@@ -128,9 +151,12 @@ class Vision(Module):
             if rows := encoding.done.ring(everyone):
                 self._focus.follow(rows, encoding.target)
                 self._encode(rows, encoding.requested[rows])
-        if self.core.has("auto-attend") and (rows := self._auto_shift.ring(everyone)):
+        # Vision is freed before any shift starts, so that only one of an instant's shifts is made.
+        due = [(shift, rows) for shift in self._auto_shifts if (rows := shift.done.ring(everyone))]
+        for _, rows in due:
             self._stages[rows] = 0
-            self._shift(rows, self._auto_location[rows])
+        for shift, rows in due:
+            self._shift(rows, shift.location[rows])
 
     def _encode(self, rows: Rows, requested: Bool[Tensor, " row"]) -> None:
         self._stages[rows] = 0
