@@ -94,3 +94,18 @@ def test_a_reach_on_the_mouse_clicks_the_button_that_it_lands_on(theta, fingers,
     run = start(MOUSE, [reach], traced=True, driver=driver).advance()
 
     assert [what[-1] for *_, what in run.engine.parts.trace.log.actions] == fingers
+
+
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_click_lands_where_the_cursor_is_after_a_clear_drops_a_move(driver):
+    setup = f"{MOUSE} (define-chunks (next screen-x 210 screen-y 95 distance 1080))"
+    steps = [
+        MOVE,
+        "?manual> preparation free ==> +manual> cmd move-cursor loc next",
+        "?manual> preparation free ==> +manual> cmd clear",
+        f"{DONE} +manual> cmd click-mouse",
+    ]
+    run = start(setup, steps, traced=True, driver=driver).advance()
+
+    *_, (time, _, click) = run.engine.parts.trace.log.actions
+    assert (round(time * 1000), list(click)) == (970, ["click", 200, 90, "index"])

@@ -52,15 +52,13 @@ class Motor(StagedModule):
         self._last = core.field(0.0, 5)
         # Where the cursor and the right hand will be once every requested movement is done.
         self._cursor, self.at_mouse = core.field(0.0, 2), core.field(False)
-        clears = any(
-            slot.name == "clear" or slot.value == "clear"
-            for r in parts.plan.requests("manual")
-            for slot in r.slots
-        )
+        clears = parts.plan.clears("manual")
         # The same before the latest request, for a `clear` that cuts off its preparation.
         self._before = (
             ((self._cursor, core.field(0.0, 2)), (self.at_mouse, core.field(False))) if clears else ()
         )
+        # Where the cursor really is. Later moves are planned from a queued one even if a `clear` drops it.
+        self._pointer = core.field(0.0, 2) if clears else None
         self._commands = {"punch": self._strike, "peck-recoil": self._strike, "press-key": self._press_key}
         if "mouse" in self._devices:
             self._commands |= {"click-mouse": self._click, "move-cursor": self._move_cursor}
@@ -92,6 +90,8 @@ class Motor(StagedModule):
     def start(self, everyone: Rows) -> None:
         model = self.core.model
         self._cursor[everyone] = self.core.tensor(model.cursor or self.parts.lab.cursor, torch.float32)
+        if self._pointer:
+            self._pointer[everyone] = self._cursor[everyone]
         self.at_mouse[everyone] = model.hand_at_mouse
 
     def request(self, buffer: str, rows: Rows, request: Request) -> None:
@@ -244,6 +244,10 @@ class Motor(StagedModule):
                 self.trace.key(rows, detail)
             self.parts.experiment.on_key(rows, detail)
             return
+        if self._pointer and effect == _MOVE:
+            self._pointer[rows] = points
+        elif self._pointer:
+            points = self._pointer[rows]
         if self.trace:
             self.trace.mouse(rows, points, detail if effect == _CLICK else None, FINGERS)
         if effect == _CLICK:
