@@ -15,6 +15,7 @@ WHERE = "=visual-location> screen-x =x ==> !output! (=x)"
 CLOSE = """(add-visicon-features
     '(screen-x 101 screen-y 100 color red value 1) '(screen-x 106 screen-y 100 color blue value 2))"""
 BOX = "=visual-location> screen-x =x screen-y =y width =w height =h ==> !output! (=x =y =w =h)"
+SLOW = "(spp slow :at 0.135) (sgp :auto-attend t)"  # fires just as an automatic shift is encoded
 
 PROBES = {
     "a request sees the object's value": Probe(
@@ -135,6 +136,38 @@ PROBES = {
         ],
         fired=(30, 60, 90, 145, 205),
         end=205,
+        outputs=('"elm"', '"fir"'),
+    ),
+    "a new default stuffs nothing at the instant of a shift": Probe(
+        f"{WORDS} (p at-once =goal> step 1 ==> =goal> step 2"
+        " +visual-location> isa set-visloc-default color black) (spp at-once :at 0)",
+        [ATTEND, "=imaginal> ==>", "?visual-location> buffer empty ==>"],
+        fired=(50, 50, 100),
+        end=135,
+    ),
+    "an unstuffing erases what a new default stuffs at its instant": Probe(
+        f"{WORDS} (sgp :unstuff-visual-location 0.1)",
+        [
+            "==>",
+            "==> +visual-location> isa set-visloc-default color black",
+            "?visual-location> buffer empty ==>",
+        ],
+        fired=(50, 100, 150),
+        end=150,
+    ),
+    "a firing that was scheduled first precedes an encoding": Probe(
+        f"{WORDS} (p slow =goal> step 1 ==> =goal> step 2 -visual>) {SLOW}",
+        ["==> +visual-location> color red", "=imaginal> ==>", READ],
+        fired=(50, 185, 235),
+        end=235,
+        outputs=('"elm"',),
+    ),
+    "an encoding that follows a firing precedes its requests": Probe(
+        f"{WORDS} (define-chunks (far screen-x 200 screen-y 20)) (p slow =goal> step 1 ?visual> state busy"
+        f" ==> =goal> step 2 +visual> cmd move-attention screen-pos far) {SLOW}",
+        ["==> +visual-location> color red", "=imaginal> ==>", READ, READ],
+        fired=(50, 185, 235, 320),
+        end=320,
         outputs=('"elm"', '"fir"'),
     ),
 }

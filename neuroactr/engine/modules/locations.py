@@ -1,5 +1,6 @@
 """The `where` half of vision: location requests, and stuffing the visual-location buffer."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import torch
@@ -7,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.buffers import FULL, UNREQUESTED
-from neuroactr.engine.clock import NEVER, milliseconds
+from neuroactr.engine.clock import NEVER, Timer, milliseconds
 from neuroactr.engine.display import COORDINATES, Places
 from neuroactr.engine.geometry import VIEWING_DISTANCE
 from neuroactr.engine.layout import Chunks
@@ -49,7 +50,9 @@ class Focus:
 class Locations:
     """The visual-location buffer."""
 
-    def __init__(self, parts: Parts, focus: Focus) -> None:
+    def __init__(self, parts: Parts, focus: Focus, follows_firing: Callable[[Rows, Timer], Tensor]) -> None:
+        """`follows_firing` tells where a timer that has just started is due with the selected production."""
+        self._follows_firing = follows_firing
         self._parts, self._core, self._display, self._focus = parts, parts.core, parts.display, focus
         self.buffer = parts.buffers["visual-location"]
         self.failed = self._core.field(False)
@@ -71,6 +74,14 @@ class Locations:
         self._default_values = parts.registers.allocate(
             max((len(request.slots) for request in setting), default=0)
         )
+        # What keeps such a request from stuffing the buffer: a `+visual>` or an unstuffing at its instant.
+        self._held_at = self._core.field(NEVER) if setting else None
+        self._unstuffs_first = self._core.field(False) if setting else None
+
+    def hold(self, rows: Rows) -> None:
+        """Note a `+visual>` action. Vision stays locked for any further firing at this instant."""
+        if self._held_at:
+            self._held_at[rows] = self._core.clock.now[rows]
 
     def request(self, rows: Rows, request: Request) -> Rows | None:
         """Answer a request. Return the agents, within `rows`, that found what they asked for."""
@@ -134,6 +145,8 @@ class Locations:
             self._unstuff.start(
                 rows, self._core.duration("visual-onset-span", rows) if delay is True else milliseconds(delay)
             )
+            if self._unstuffs_first:
+                self._unstuffs_first[rows] = ~self._follows_firing(rows, self._unstuff)
             if self._stuffed:
                 self._stuffed[rows] = self.buffer.slots[rows]
 
@@ -146,7 +159,14 @@ class Locations:
         for position, line in enumerate(lines):
             values[:, position] = line.codes
         self._default_values[rows] = values
-        self.stuff(rows.where(~self._display.locked[rows]))
+        barred = self._display.locked[rows]
+        if self._held_at and self._unstuffs_first:
+            now = self._core.clock.now[rows]
+            # An unstuffing that was decided on before the firing erases whatever the firing stuffs.
+            barred |= (self._held_at[rows] == now) | (
+                self._unstuffs_first[rows] & (self._unstuff.due[rows] == now)
+            )
+        self.stuff(rows.where(~barred))
 
     def _default_request(self, rows: Rows, form: tuple[Slot, ...]) -> Request:
         lines = []

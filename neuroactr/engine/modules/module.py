@@ -6,6 +6,7 @@ from typing import ClassVar
 from jaxtyping import Bool
 from torch import Tensor
 
+from neuroactr.engine.clock import Timer
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
@@ -26,6 +27,7 @@ class Module:
     buffers: ClassVar[tuple[str, ...]]
     supplies: ClassVar[Mapping[str, Iterable[str]]] = {}  # the slots that it puts in its buffers
     optional: ClassVar[tuple[str, ...]] = ()  # the buffers that it has only if the model names them
+    firing: Timer  # of the selected production; the procedural module supplies it
 
     def __init__(self, parts: Parts) -> None:
         self.parts, self.core, self.trace = parts, parts.core, parts.trace

@@ -8,7 +8,8 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.clock import LONG_AGO, milliseconds
+from neuroactr.engine.clock import LONG_AGO, Timer, milliseconds
+from neuroactr.engine.core import Core
 from neuroactr.engine.display import COORDINATES, Update
 from neuroactr.engine.geometry import VIEWING_DISTANCE
 from neuroactr.engine.modules.locations import Focus, Locations, point_of
@@ -31,8 +32,9 @@ _AT_ONCE = 4  # encodings, and automatic shifts, that can be pending in a model 
 class _Encoding:
     """A look that is under way, at the place that `target` holds."""
 
-    def __init__(self, parts: Parts, target: Focus) -> None:
+    def __init__(self, parts: Parts, target: Focus, can_follow: bool) -> None:
         self.target, self.done, self.requested = target, parts.core.clock.timer(), parts.core.field(False)
+        self.late = parts.core.field(False) if can_follow else None  # it ends just after a firing
 
 
 class _AutoShift:
@@ -47,13 +49,20 @@ _Event = TypeVar("_Event", _Encoding, _AutoShift)
 
 def _vacancies(events: list[_Event], rows: Rows) -> Iterator[tuple[_Event, Rows]]:
     """Give each agent the first of `events` that it does not have pending, or else the last."""
-    *spare, last = events
-    for event in spare:
+    for event in events[:-1]:
         taken = event.done.pending(rows)
         yield event, rows.where(~taken)
         if not (rows := rows.where(taken)):
             return
-    yield last, rows
+    yield events[-1], rows
+
+
+def _outlasts_encoding(core: Core) -> bool:
+    """Tell whether a whole encoding could pass between a production's selection and its firing."""
+    usual, latency = core.setting("dat"), core.setting("visual-attention-latency")
+    if not isinstance(usual, int | float) or not isinstance(latency, int | float):
+        return True
+    return max([usual, *(rule.at or 0.0 for rule in core.model.productions)]) >= latency
 
 
 class Vision(Module):
@@ -64,14 +73,15 @@ class Vision(Module):
         core = self.core
         self._display, self._buffer = parts.display, parts.buffers["visual"]
         self._focus = Focus(parts)
-        self._locations = Locations(parts, self._focus)
+        self._locations = Locations(parts, self._focus, self._follows_firing)
         self._cleared = core.clock.timer()
         automatic = core.has("auto-attend")
         self._auto_shifts = [_AutoShift(parts) for _ in range(_AT_ONCE if automatic else 0)]
         # An automatic shift, or one after a `clear`, does not wait for the one before it. All are encoded.
         overlapping = automatic or (parts.plan.clears("visual") and not parts.plan.waits_for("visual"))
         targets = [Focus(parts) for _ in range(_AT_ONCE)] if overlapping else [self._focus]
-        self._encodings = [_Encoding(parts, target) for target in targets]
+        self._slow_firings = _outlasts_encoding(core)
+        self._encodings = [_Encoding(parts, target, self._slow_firings) for target in targets]
         self._stages = core.field(0)
         self._attended = core.field(NIL)  # the feature that the latest encoding found
         self._failed = core.field(False)
@@ -86,7 +96,10 @@ class Vision(Module):
         }
 
     def request(self, buffer: str, rows: Rows, request: Request) -> None:
+        if self._slow_firings and not request.line("set-visloc-default"):
+            self._finish_late(rows)
         if buffer == "visual":
+            self._locations.hold(rows)
             for command, handler, asking, part in request.commands(rows, self.core.symbols, self._commands):
                 self._last_command.set(asking, command)
                 handler(asking, part)
@@ -127,6 +140,12 @@ class Vision(Module):
         encoding.requested[rows] = requested
         latency = self.core.number("visual-attention-latency", rows)
         encoding.done.start(rows, self.core.randomized_ms(rows, milliseconds(latency)), latency)
+        if encoding.late:
+            encoding.late[rows] = self._follows_firing(rows, encoding.done)
+
+    def _follows_firing(self, rows: Rows, started: Timer) -> Answers:
+        """Tell where an event that was just scheduled ties with a firing, which then comes first."""
+        return started.due[rows] == self.firing.due[rows]
 
     def _clear(self, rows: Rows, request: Request) -> None:
         self.note(rows, "CLEAR")
@@ -149,14 +168,31 @@ class Vision(Module):
             self._stages[rows] = self._stages[rows] & _EXECUTION
         for encoding in self._encodings:
             if rows := encoding.done.ring(everyone):
-                self._focus.follow(rows, encoding.target)
-                self._encode(rows, encoding.requested[rows])
+                if encoding.late:
+                    late = encoding.late[rows] & (self.firing.due[rows] == self.core.clock.now[rows])
+                    encoding.done.start(rows.where(late), 0)
+                    rows = rows.where(~late)
+                self._finish(rows, encoding)
         # Vision is freed before any shift starts, so that only one of an instant's shifts is made.
         due = [(shift, rows) for shift in self._auto_shifts if (rows := shift.done.ring(everyone))]
         for _, rows in due:
             self._stages[rows] = 0
         for shift, rows in due:
             self._shift(rows, shift.location[rows])
+
+    def _finish_late(self, rows: Rows) -> None:
+        """End the encodings that waited for this instant's firing. They come before its requests."""
+        for encoding in self._encodings:
+            assert encoding.late
+            due = encoding.late[rows] & (encoding.done.due[rows] == self.core.clock.instant[rows])
+            if ending := rows.where(due):
+                encoding.done.cancel(ending)
+                self._finish(ending, encoding)
+
+    def _finish(self, rows: Rows, encoding: _Encoding) -> None:
+        if rows:
+            self._focus.follow(rows, encoding.target)
+            self._encode(rows, encoding.requested[rows])
 
     def _encode(self, rows: Rows, requested: Bool[Tensor, " row"]) -> None:
         self._stages[rows] = 0
@@ -216,6 +252,8 @@ class Vision(Module):
         return place, exists
 
     def after_firing(self, everyone: Rows) -> None:
+        if self._slow_firings:
+            self._finish_late(everyone)
         self._locations.unstuff(everyone)
         if rows := self._display.ready(everyone):
             self.note(rows, "visicon-update")

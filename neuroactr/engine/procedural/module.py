@@ -63,6 +63,8 @@ class Procedural:
             (row, switches[name]) for name, row in self.rules.row_of.items() if name in switches
         ]
         self.firing = core.clock.timer()
+        for module in modules.values():
+            module.firing = self.firing
         self.selected = core.field(0)
         self.firings = core.lasting_field(0, *([len(productions)] if count_each else []))
         parts.lisp.reward = lambda rows, amounts: self.reward(rows, numbers(amounts).float())
