@@ -353,6 +353,20 @@ CHANGES = {
             outputs=(340, 335, 41, 30, 54, 320, 320),
         ),
     ),
+    "current follows a redrawn feature once its location has merged": (
+        [
+            (0, "show", 0, WINDOW.text("elm", 20, 40)),
+            (0, "show", 1, WINDOW.text("fir", 90, 140)),
+            (100, "show", 0, WINDOW.text("elm", 20, 40)),
+        ],
+        Probe(
+            "",
+            [ATTEND, "==>", READ, "==> +visual-location> screen-y current screen-x highest", WHERE],
+            fired=(50, 100, 185, 235, 285),
+            end=285,
+            outputs=('"elm"', 331),
+        ),
+    ),
 }
 
 

@@ -203,6 +203,12 @@ class Locations:
     def _with_current(self, rows: Rows, line: Line) -> Line:
         """Test against the attended feature's value, or drop the test if it has none."""
         place, present = self._display.find(rows, self._focus.feature[rows])
+        if gone := rows.where(~present):
+            # The attended location may since have merged with that of a feature just like it.
+            memory = self._parts.memory
+            chunks = memory.slots_of(gone, self._focus.location[gone])
+            other, exists = self._display.find(gone, memory.layout.slot(chunks, FEATURE_SLOT))
+            place, present = gone.place(place, other), gone.place(present, exists)
         codes = self._display.value(self._display.shown.at(rows, place), line.name)
         given = present & self._focus.engaged[rows] & (codes != NIL)
         return replace(
