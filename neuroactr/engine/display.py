@@ -159,7 +159,8 @@ class Display:
             before, changed & before, changed & (new != NIL), ~changed & before & self._touched[rows]
         )
         finsts = self.finst[rows]
-        kept = finsts.where(~changed, LONG_AGO)
+        kept, now = finsts.where(~changed, LONG_AGO), self._core.clock.now[rows][:, None]
+        onset, unseen = now.where(update.added, self.onset[rows]), self.unseen[rows] | update.added
         if redrawn := rows.where(update.deleted.any(dim=1) & update.added.any(dim=1)):
             # A feature that is deleted and added again, just as it was, keeps its finst.
             same = (
@@ -167,9 +168,12 @@ class Display:
             )
             passed_on = redrawn.pick(finsts)[:, None, :].where(same, LONG_AGO).amax(dim=2)
             kept = redrawn.place(kept, torch.maximum(redrawn.pick(kept), passed_on))
-        self.finst[rows] = kept
-        self.onset[rows] = self._core.clock.now[rows][:, None].where(update.added, self.onset[rows])
-        self.unseen[rows] = self.unseen[rows] | update.added
+            # It then counts as seen, and as having appeared when the finst was placed.
+            oldest = self._core.clock.now[redrawn] - self._core.duration("visual-finst-span", redrawn)
+            marked = redrawn.pick(update.added) & (passed_on >= oldest[:, None])
+            onset = redrawn.place(onset, passed_on.where(marked, redrawn.pick(onset)))
+            unseen = redrawn.place(unseen, redrawn.pick(unseen) & ~marked)
+        self.finst[rows], self.onset[rows], self.unseen[rows] = kept, onset, unseen
         self.shown[rows], self.names[rows], self._touched[rows] = features, new, False
         return update
 

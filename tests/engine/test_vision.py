@@ -367,6 +367,26 @@ CHANGES = {
             outputs=('"elm"', 331),
         ),
     ),
+    "a redrawn feature that kept its finst is not new when that runs out": (
+        [
+            (0, "show", 0, WINDOW.text("elm", 20, 40)),
+            (0, "show", 1, WINDOW.text("fir", 90, 140)),
+            (200, "show", 0, WINDOW.text("elm", 20, 40)),
+        ],
+        Probe(
+            "(sgp :visual-finst-span 0.1)",
+            [
+                ATTEND,
+                f"{READ} +visual> cmd clear",
+                "==>",
+                "==> +visual-location> :attended new screen-x lowest",
+                WHERE,
+            ],
+            fired=(50, 185, 235, 285, 335),
+            end=335,
+            outputs=('"elm"', 401),
+        ),
+    ),
 }
 
 
