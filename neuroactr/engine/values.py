@@ -15,7 +15,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.io.errors import ModelError
-from neuroactr.language.values import String, Value
+from neuroactr.language.values import Ratio, String, Value
 
 Codes = Int[Tensor, "..."]
 _Code = TypeVar("_Code", int, Tensor)
@@ -105,9 +105,10 @@ class Symbols:
     def encode(self, value: Value) -> int:
         """Return the code of `value`, making one if it is new."""
         if isinstance(value, int | float):
-            inexact = isinstance(value, float)
+            inexact = isinstance(value, float) and not isinstance(value, Ratio)
             number = float(np.float32(value) if inexact else value) + 0.0
-            return struct.unpack("q", struct.pack("d", number))[0] & TEST_BITS | inexact * FLOAT_BIT
+            bits = struct.unpack("q", struct.pack("d", number))[0]
+            return (bits + 128) & TEST_BITS | inexact * FLOAT_BIT  # rounded as in `integer_codes`
         if value not in self._codes:
             self._codes[value] = self._string(value) if isinstance(value, String) else self._symbol(value)
         return self._codes[value]

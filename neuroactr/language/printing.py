@@ -4,10 +4,11 @@ import re
 import struct
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
 from functools import lru_cache
 
 from neuroactr.io.errors import ModelError
-from neuroactr.language.values import String, Value
+from neuroactr.language.values import Ratio, String, Value
 
 NUMBER = re.compile(r"[+-]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[esfdl][+-]?\d+)?)", re.ASCII)
 _PLAIN_SYMBOL = re.compile(r"(?!#|\.+$)[^\s()\"';`,|\\]+")
@@ -39,6 +40,8 @@ def show(value: Value) -> str:
 
 def spell(value: Value) -> str:
     """Return the text that reads back as `value`."""
+    if isinstance(value, Ratio):
+        return str(Fraction(value).limit_denominator(10**9))
     if value is None:
         return "nil"
     if isinstance(value, String):

@@ -12,7 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 from neuroactr.io.errors import ModelError, Place, located
 from neuroactr.language.nodes import MAX_DEPTH, Node
 from neuroactr.language.printing import NUMBER
-from neuroactr.language.values import LARGEST_NUMBER, String, Value
+from neuroactr.language.values import LARGEST_NUMBER, Ratio, String, Value
 
 MAX_CHARACTERS = 64_000_000
 _WORD = re.compile("[^ ]+")
@@ -50,7 +50,7 @@ def _number(text: str) -> int | float:
         if not int(text.partition("/")[2]):
             raise ValueError(text)
         ratio = Fraction(text)
-        number = int(ratio) if ratio.denominator == 1 or abs(ratio) > LARGEST_NUMBER else float(ratio)
+        number = int(ratio) if ratio.denominator == 1 or abs(ratio) > LARGEST_NUMBER else Ratio(ratio)
     elif text.lstrip("+-").removesuffix(".").isdigit():
         number = int(text.removesuffix("."))
     else:

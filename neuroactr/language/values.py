@@ -14,6 +14,10 @@ class String:
     text: str
 
 
+class Ratio(float):
+    """A number written as `1/3`. To Lisp it is exact, and no float."""
+
+
 @dataclass(frozen=True)
 class Variable:
     """A production's variable, named in lower case without its `=`. `=goal` is `Variable("goal")`."""

@@ -29,6 +29,13 @@ PROBES = {
         end=50,
         outputs=(7, "t"),
     ),
+    "a written ratio is no float": Probe(
+        "",
+        ["==> !bind! =a (if (floatp 1/3) 1 0) !bind! =b (if (eql 1/3 (/ 2 6)) 1 0) !output! (=a =b)"],
+        fired=(50,),
+        end=50,
+        outputs=(0, 1),
+    ),
     "a symbol compares as its name in capitals": Probe(
         "(defun bit-of (x) (if x 1 0))",
         [

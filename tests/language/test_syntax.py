@@ -3,7 +3,7 @@ import pytest
 from neuroactr.io.errors import ModelError, NeuroactrError
 from neuroactr.language.reader import load_model, parse_model
 from neuroactr.language.syntax import read_forms
-from neuroactr.language.values import String
+from neuroactr.language.values import Ratio, String
 
 MODEL = """(clear-all)
 (define-model café ; Zoë’s model
@@ -25,7 +25,7 @@ MODEL = """(clear-all)
         ("1.", 1),
         ("-1E-3", -0.001),
         ("1d0", 1.0),
-        ("1/2", 0.5),
+        ("1/2", Ratio(0.5)),
         ("+4/2", 2),
         ("1+", "1+"),
         ("v1.2", "v1.2"),
