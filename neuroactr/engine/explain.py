@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from neuroactr.engine.plan import find
+from neuroactr.engine.procedural.conditions import in_working_order
 from neuroactr.engine.procedural.rules import Rules
 from neuroactr.engine.requests import Line
 from neuroactr.engine.rows import Rows
@@ -63,18 +64,7 @@ def _single_lines(production: Production) -> Iterator[Condition]:
     waiting: list[Condition] = [replace(test, slots=(slot,)) for test in tests for slot in test.slots]
     waiting += [replace(query, slots=(slot,)) for query in queries(production) for slot in query.slots]
     waiting += [part for part in production.conditions if isinstance(part, Eval | Bind)]
-    bound = {Variable(test.buffer) for test in tests}
-    while waiting:
-        line = next(line for line in waiting if set(find(_needs(line), Variable)) <= bound)
-        waiting.remove(line)
-        bound |= set(find(line, Variable))
-        yield line
-
-
-def _needs(line: Condition) -> object:
-    if isinstance(line, Eval | Bind):
-        return line.expression
-    return line.slots[0].name if line.slots[0].modifier == "=" else line
+    yield from in_working_order(waiting, (Variable(test.buffer) for test in tests))
 
 
 def _matches(run: Run, rows: Rows, lines: list[Condition]) -> bool:

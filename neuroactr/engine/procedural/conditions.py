@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from neuroactr.engine.buffers import FULL, STATUS_BITS
 from neuroactr.engine.parts import Parts
@@ -11,11 +11,12 @@ from neuroactr.engine.procedural.variables import Coded
 from neuroactr.engine.registers import ZERO_COLUMN, Columns, Operand
 from neuroactr.engine.values import NIL, TEST_BITS
 from neuroactr.language.implied import queries
-from neuroactr.language.productions import Bind, BufferTest, Eval, Production, Slot
+from neuroactr.language.productions import Bind, BufferTest, Condition, Eval, Production, Slot
 from neuroactr.language.values import Term, Value, Variable
 
 # A question to a module: its buffer, the query, and the value asked about.
 Question = tuple[str, str, Value]
+_Line = TypeVar("_Line", bound=Condition)
 
 
 class Bits(NamedTuple):
@@ -41,7 +42,7 @@ class Conditions:
     outcomes: set[tuple[Bits | Pair, bool]] = field(default_factory=set)
     bindings: dict[Variable, Operand] = field(default_factory=dict)
     # Lisp, slots named by variables, partial matches, and whatever needs a variable that one of those binds.
-    guards: list[Eval | Bind | tuple[str, Slot]] = field(default_factory=list)
+    guards: list[Eval | Bind | BufferTest] = field(default_factory=list)  # one slot to a test
 
     def constants(self) -> dict[int, int]:
         """Return the code that must be in each register that is tested against one."""
@@ -80,7 +81,7 @@ def compile_conditions(
     compiled.guards += [
         condition for condition in production.conditions if isinstance(condition, Eval | Bind)
     ]
-    compiled.guards = _in_working_order(compiled.guards, set(compiled.bindings))
+    compiled.guards = in_working_order(compiled.guards, compiled.bindings)
     return compiled
 
 
@@ -109,7 +110,7 @@ def _bind_variables(production: Production, parts: Parts, compiled: Conditions) 
 def _add_test(buffer: str, slot: Slot, parts: Parts, compiled: Conditions) -> None:
     late = isinstance(slot.value, Variable) and slot.value not in compiled.bindings
     if isinstance(slot.name, Variable) or late or matches_partially(slot, parts):
-        compiled.guards.append((buffer, slot))
+        compiled.guards.append(BufferTest(buffer, (slot,)))
         return
     column, value = parts.buffers[buffer].column(slot.name), operand(slot.value, compiled.bindings, parts)
     if slot.modifier in ("=", "-"):
@@ -134,20 +135,18 @@ def matches_partially(slot: Slot, parts: Parts) -> bool:
     return parts.similarities.open_ended or isinstance(slot.value, Variable) or slot.value in similar
 
 
-def _in_working_order(
-    guards: list[Eval | Bind | tuple[str, Slot]], bound: set[Variable]
-) -> list[Eval | Bind | tuple[str, Slot]]:
-    """Order the guards so that each comes after those that bind its variables."""
-    ordered = []
-    while guards:
-        ready = next(guard for guard in guards if set(find(_inputs(guard), Variable)) <= bound)
-        guards.remove(ready)
+def in_working_order(lines: Iterable[_Line], known: Iterable[Variable]) -> list[_Line]:
+    """Order conditions of one slot each so that each comes after those that bind its variables."""
+    waiting, bound, ordered = list(lines), set(known), []
+    while waiting:
+        ready = next(line for line in waiting if set(find(_inputs(line), Variable)) <= bound)
+        waiting.remove(ready)
         ordered.append(ready)
         bound |= set(find(ready, Variable))
     return ordered
 
 
-def _inputs(guard: Eval | Bind | tuple[str, Slot]) -> object:
-    if isinstance(guard, tuple):
-        return guard[1].name if guard[1].modifier == "=" else guard
-    return guard.expression
+def _inputs(line: Condition) -> object:
+    if isinstance(line, Eval | Bind):
+        return line.expression
+    return line.slots[0].name if line.slots[0].modifier == "=" else line

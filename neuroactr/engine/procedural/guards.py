@@ -13,7 +13,7 @@ from neuroactr.engine.procedural.conditions import Conditions, matches_partially
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, Codes, equal, passes
 from neuroactr.language.expressions import Local
-from neuroactr.language.productions import Bind, Eval, Slot
+from neuroactr.language.productions import Bind, BufferTest, Eval, Slot
 from neuroactr.language.values import Variable
 
 _MISMATCH = Local("(mismatch)")
@@ -52,14 +52,14 @@ class Guard:
         return Outcome(passed, [scope[name] for name in self.binds], scope[_MISMATCH])
 
     def _try(
-        self, step: Eval | Bind | tuple[str, Slot], scope: Scope, unbound: set[Variable]
+        self, step: Eval | Bind | BufferTest, scope: Scope, unbound: set[Variable]
     ) -> Bool[Tensor, " row"]:
         if isinstance(step, Eval):
             return self._parts.lisp.holds(step.expression, scope)
         if isinstance(step, Bind):
             held, slot = self._parts.lisp.value(step.expression, scope), Slot("", step.variable)
         else:
-            held, slot = self._held(scope, *step), step[1]
+            held, slot = self._held(scope, step.buffer, step.slots[0]), step.slots[0]
         if isinstance(slot.value, Variable) and slot.value in unbound:
             unbound.remove(slot.value)
             scope[slot.value] = held
@@ -68,7 +68,7 @@ class Guard:
             wanted = scope[slot.value]
         else:
             wanted = scope.rows.full(self._parts.core.symbols.encode(slot.value))
-        if isinstance(step, tuple) and matches_partially(slot, self._parts):
+        if isinstance(step, BufferTest) and matches_partially(slot, self._parts):
             return self._match_partially(scope, held, wanted)
         return passes(held, slot.modifier, wanted)
 
