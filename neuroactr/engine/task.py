@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
     from neuroactr.engine.engine import Engine
     from neuroactr.engine.narration import Narration
+    from neuroactr.engine.procedural.policy import Policy
 
 RUNNING, STOPPED, FINISHED = range(3)
 _DEVICES = {"on_key": "keyboard", "on_click": "mouse", "on_speech": "microphone"}  # that each handler needs
@@ -167,6 +168,7 @@ class Lab:
         self.devices: set[str] = set()
         self.cursor = (0, 0)
         self.decision: Sequence[Iterable[str]] = ()  # for each option, the productions that lead to it
+        self.policy: Policy | None = None  # takes the place of conflict resolution
         self.records: Records | None = None
         self.supplies: dict[str, set[str]] = {}
         self.switches: dict[str, Field] = {}
