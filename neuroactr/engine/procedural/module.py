@@ -45,7 +45,8 @@ class Procedural:
             each: parts.registers.allocate() for each in dict.fromkeys(asked)
         }
         self.utilities = utilities_for(parts)
-        self.select = UtilitySelection(parts, self.utilities)
+        self.by_utility = UtilitySelection(parts, self.utilities)
+        self._policy = parts.lab.policy
         self._compiler = ActionCompiler(parts, modules, self._pay_own_reward, self._stop)
         stops = any(Stop() in production.actions for production in productions)
         self._owed = core.field(NIL) if stops and any(p.reward is not None for p in productions) else None
@@ -79,6 +80,8 @@ class Procedural:
     def reward(self, rows: Rows, amounts: Float[Tensor, " row"]) -> None:
         """Pay a reward. NaN only forgets the selections so far."""
         self.utilities.reward(rows, self.rules, amounts)
+        if self._policy:
+            self._policy.reward(rows, amounts)
 
     def _pay_own_reward(self, rows: Rows, amounts: Codes) -> None:
         reward = numbers(amounts).float()
@@ -119,7 +122,7 @@ class Procedural:
         if self._parts.trace:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
         conflict = self.conflict_set(rows)
-        position, found = self.select(rows, self.rules, conflict)
+        position, found = (self._policy or self.by_utility)(rows, self.rules, conflict)
         productions = conflict.productions.gather(1, position[:, None])[:, 0]
         if self._looks:
             # A `+visual>` action keeps the display as it is until the conflict resolution after its firing.
