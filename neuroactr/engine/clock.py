@@ -6,7 +6,7 @@ from typing import overload
 
 import numpy as np
 import torch
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.rows import Rows
@@ -34,6 +34,12 @@ def milliseconds(seconds: PerAgent) -> Milliseconds:
 @functools.lru_cache(maxsize=256)
 def _rounded(seconds: float) -> int:
     return round(min(float(np.float32(min(seconds, _LONGEST)) * np.float32(1000)), _LONGEST))
+
+
+def in_seconds(time: Int[Tensor, "..."]) -> Float[Tensor, "..."]:
+    """Turn milliseconds into the nearest float64 number of seconds, on any device."""
+    # Given a plain number, CUDA multiplies by its reciprocal, which makes 350 ms 0.35000000000000003 s.
+    return time.double() / (time.new_full((), 1000, dtype=torch.float64) if time.is_cuda else 1000)
 
 
 def drift_of(seconds: PerAgent) -> PerAgent:

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from neuroactr import equations
+from neuroactr.engine.clock import in_seconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.memory.candidates import Candidates
 from neuroactr.engine.memory.store import Memory
@@ -58,7 +59,7 @@ class Details:
         tensors = {
             "agent": self._core.agent[host][row],
             "trial": (self._records.done[host] if self._records else host.full(0))[row] + 1,
-            "time": self._core.clock.now[host][row].double() / 1000,
+            "time": in_seconds(self._core.clock.now[host][row]),
             "value": host.pick(values)[row, column],
             "probability": host.pick(chances)[row, column],
             "chosen": host.pick(winner)[row] == column,

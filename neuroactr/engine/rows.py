@@ -2,7 +2,7 @@
 
 Modules are written once against `Rows`. `Indexed` rows hold only the agents concerned, which is
 the least work on a CPU. `Masked` rows always span the batch, so no shape depends on the data and
-nothing is read back from the device.
+nothing is read back from the device. `fusion.recording.Recorded` rows stand for any one agent.
 """
 
 from abc import ABC, abstractmethod
@@ -16,6 +16,8 @@ from torch import Tensor
 if TYPE_CHECKING:
     from neuroactr.engine.state import State
 
+Scalar = bool | int | float
+
 # Wide work is cut into pieces of about this many elements, which bounds memory and suits the cache.
 _PIECE = 1 << 19
 
@@ -28,7 +30,6 @@ class Rows(ABC):
     """
 
     __slots__ = ("agents", "size", "state")
-    mask: Bool[Tensor, " row"] | None
 
     def __init__(self, state: "State", agents: Int[Tensor, " row"]) -> None:
         self.state, self.agents, self.size = state, agents, agents.shape[0]
@@ -65,6 +66,29 @@ class Rows(ABC):
     def on_host(self) -> "Indexed":
         """Return just these agents, for work that Python must do. This may wait for the device."""
 
+    @abstractmethod
+    def read(self, data: Tensor) -> Tensor:
+        """Return a copy of these agents' part of a tensor of the state."""
+
+    @abstractmethod
+    def write(self, data: Tensor, values: Tensor | Scalar) -> None:
+        """Set these agents' part of a tensor of the state, in place."""
+
+    @abstractmethod
+    def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
+        """Set each agent's own entries of the second axis, in place."""
+
+    def read_at(self, data: Tensor, index: Int[Tensor, "#row *entry"]) -> Tensor:
+        """Return each agent's own entries of the second axis."""
+        flat = self._flat(data, index)
+        if flat.dim() == 1:
+            return data.flatten(0, 1).index_select(0, flat)
+        return data.flatten(0, 1).index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
+
+    def _flat(self, data: Tensor, index: Tensor) -> Tensor:
+        agents = self.agents if index.dim() == 1 else self.agents.view(-1, *[1] * (index.dim() - 1))
+        return torch.add(index, agents, alpha=data.shape[1]).contiguous()
+
     def full(self, value: float, *shape: int, dtype: torch.dtype | None = None) -> Tensor:
         """Return a tensor of `value` that belongs to these rows."""
         return torch.full((self.size, *shape), value, dtype=dtype, device=self.agents.device)
@@ -74,7 +98,6 @@ class Indexed(Rows):
     """Rows that list their agents."""
 
     __slots__ = ("_positions",)
-    mask = None
 
     def __init__(
         self, state: "State", agents: Int[Tensor, " row"], positions: Int[Tensor, " row"] | None = None
@@ -120,12 +143,33 @@ class Indexed(Rows):
     def on_host(self) -> "Indexed":
         return Indexed(self.state, self.agents)
 
+    def read(self, data: Tensor) -> Tensor:
+        if self.size == self.state.count:
+            return data.clone(memory_format=torch.contiguous_format)
+        return data.index_select(0, self.agents)
+
+    def write(self, data: Tensor, values: Tensor | Scalar) -> None:
+        if self.size != self.state.count:
+            _scatter(data, self.agents, values)
+        elif isinstance(values, Tensor):
+            data.copy_(values)
+        else:
+            data.fill_(values)
+
+    def read_at(self, data: Tensor, index: Int[Tensor, "#row *entry"]) -> Tensor:
+        # Autograd would save the index, which its owner may change.
+        if data.dim() == index.dim() == 2 and index.shape[0] == self.state.count and not data.requires_grad:
+            return data.gather(1, index)
+        return super().read_at(data, index)
+
+    def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
+        _scatter(data.flatten(0, 1), self._flat(data, index), values)
+
 
 class Masked(Rows):
     """Rows that span the batch. Agents outside the mask compute too, but nothing of theirs is written."""
 
     __slots__ = ("mask",)
-    mask: Bool[Tensor, " row"]
 
     def __init__(
         self, state: "State", agents: Int[Tensor, " row"], mask: Bool[Tensor, " row"] | None = None
@@ -146,7 +190,7 @@ class Masked(Rows):
         return values
 
     def place(self, into: Tensor, values: Tensor) -> Tensor:
-        return torch.where(self.mask.view(-1, *[1] * (into.dim() - 1)), values, into)
+        return self._blend(values, into)
 
     def most(self, counts: Int[Tensor, " row"], limit: int) -> int:
         return limit
@@ -156,3 +200,35 @@ class Masked(Rows):
 
     def on_host(self) -> Indexed:
         return Indexed(self.state, self.agents).where(self.mask)
+
+    def read(self, data: Tensor) -> Tensor:
+        return data.clone(memory_format=torch.contiguous_format)
+
+    def write(self, data: Tensor, values: Tensor | Scalar) -> None:
+        if isinstance(values, Tensor):
+            data.copy_(self._blend(values, data))
+        else:
+            data.masked_fill_(self._mask_for(data), values)
+
+    def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
+        _scatter(data.flatten(0, 1), self._flat(data, index), self._blend(values, self.read_at(data, index)))
+
+    def _blend(self, values: Tensor | Scalar, held: Tensor) -> Tensor:
+        return torch.where(self._mask_for(held), values, held)
+
+    def _mask_for(self, data: Tensor) -> Bool[Tensor, "row ..."]:
+        return self.mask if data.dim() == 1 else self.mask.view(-1, *[1] * (data.dim() - 1))
+
+
+def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
+    """Set `data[index] = values`, by the fastest call for each shape."""
+    if data.dim() == index.dim() == 1 and (not isinstance(values, Tensor) or values.shape == index.shape):
+        data.scatter_(0, index, values)
+        return
+    shape, index = (*index.shape, *data.shape[1:]), index.view(-1)
+    if not isinstance(values, Tensor):
+        data.index_fill_(0, index, values)
+    elif data.dim() == 1:
+        data.scatter_(0, index, values.expand(shape).reshape(-1))
+    else:
+        data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))

@@ -8,10 +8,10 @@ from jaxtyping import Float, Int, Shaped
 from torch import Tensor
 
 from neuroactr import equations
-from neuroactr.engine.clock import NEVER
+from neuroactr.engine.clock import NEVER, in_seconds
 from neuroactr.engine.devices import threads_for
 from neuroactr.engine.engine import Engine
-from neuroactr.engine.noise import derive
+from neuroactr.engine.noise import agent_keys, derive
 from neuroactr.engine.pacing import Pacer
 from neuroactr.engine.procedural.utility import LearnedUtilities
 from neuroactr.engine.rows import Indexed, Masked, Rows
@@ -19,7 +19,7 @@ from neuroactr.engine.state import State
 from neuroactr.engine.task import RUNNING, STOPPED
 from neuroactr.io.errors import ModelError, NeuroactrError
 
-Driver = Literal["indexed", "masked"]
+Driver = Literal["auto", "indexed", "masked"]
 
 _STEPS = 8  # between two looks by the host
 STANDSTILL = 1000  # steps with no time passing that count as an endless loop
@@ -28,14 +28,27 @@ STANDSTILL = 1000  # steps with no time passing that count as an endless loop
 class Run:
     """The state of a batch of agents, with the engine that moves it. `Agents.start` makes one."""
 
-    def __init__(self, engine: Engine, state: State, driver: Driver = "indexed") -> None:
+    def __init__(self, engine: Engine, state: State, driver: Driver = "auto") -> None:
         self.engine, self.state, self.driver = engine, state, driver
 
     @property
     def everyone(self) -> Rows:
         """All agents, as the driver hands them to the modules."""
         agents = torch.arange(self.state.count, device=self.engine.core.device)
-        return Indexed(self.state, agents) if self.driver == "indexed" else Masked(self.state, agents)
+        return Masked(self.state, agents) if self.driver == "masked" else Indexed(self.state, agents)
+
+    def begin(self, seed: int, first: int) -> "Run":
+        """Bring a blank state to time 0, with agents numbered from `first`."""
+        core, everyone = self.engine.core, self.everyone
+        core.key[everyone] = agent_keys(seed, first, everyone.size, core.device)
+        core.agent[everyone] = first + everyone.agents
+        self.engine.start(everyone)
+        return self
+
+    def restart(self, seed: int, first: int) -> "Run":
+        """Begin again with new agents, numbered from `first`, in the same memory and with the same engine."""
+        self.engine.core.schema.clear(self.everyone)
+        return self.begin(seed, first)
 
     def advance(self, seconds: float | None = None, *, watch: Callable[["Run"], None] | None = None) -> "Run":
         """Run until each agent has nothing left to do, stops, or has used `seconds` more of its own time.
@@ -67,8 +80,8 @@ class Run:
         engine, state, clock = self.engine, self.state, self.engine.core.clock
         # A masked step costs the same whatever the agents do, so there waiting would only add steps.
         records = engine.lab.records
-        pacer = Pacer(records.done, state) if self.driver == "indexed" and records else None
-        ahead = 1 if self.driver == "indexed" else _STEPS  # how many steps to make room for
+        pacer = Pacer(records.done, state) if self.driver != "masked" and records else None
+        ahead = 1 if self.driver != "masked" else _STEPS  # how many steps to make room for
         lived, still = clock.now[everyone] + clock.earlier[everyone], everyone.full(0)
         while True:
             with torch.autocast(engine.core.device.type, enabled=False):
@@ -101,7 +114,7 @@ class Run:
     def time(self) -> Float[Tensor, " agent"]:
         """Each agent's clock, in seconds."""
         clock = self.engine.core.clock
-        return clock.now.of(self.state).double() / 1000 + clock.drift(self.everyone)
+        return in_seconds(clock.now.of(self.state)) + clock.drift(self.everyone)
 
     @property
     def productions(self) -> list[str]:

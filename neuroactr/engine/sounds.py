@@ -171,7 +171,7 @@ class Sounds:
         if self.per_step:
             spent = _spent(self.entries.of(state), self._core.clock.now.of(state), self.latest.of(state))
             # The spare entry is for a decayed sound that is still the latest.
-            self.entries.reserve(state, int((~spent).sum(dim=1).max()) + steps * self.per_step + 1)
+            state.make_room([self.entries], (~spent).sum(dim=1), steps * self.per_step + 1)
 
 
 def _spent(entries: Entries, now: Int[Tensor, " row"], latest: Codes) -> Bool[Tensor, "row entry"]:

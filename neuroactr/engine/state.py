@@ -1,16 +1,15 @@
 """Everything that changes during a run: a list of tensors, each with the agent axis first."""
 
 import math
+from collections.abc import Iterable
 
 import psutil
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
-from neuroactr.engine.rows import Rows
+from neuroactr.engine.rows import Rows, Scalar
 from neuroactr.io.errors import NeuroactrError
-
-Scalar = bool | int | float
 
 _LARGE = 1 << 27  # bytes
 
@@ -30,6 +29,14 @@ class State:
         """Return a copy through which no gradient flows back."""
         return State([tensor.detach().clone() for tensor in self.tensors])
 
+    def make_room(
+        self, fields: Iterable["Field"], used: Int[Tensor, " agent"], more: int, axis: int = 1
+    ) -> None:
+        """Grow an axis of these fields, so that each agent has `more` entries beyond those it has `used`."""
+        width = int(used.max()) + more
+        for field in fields:
+            field.reserve(self, width, axis)
+
 
 class Field:
     """One tensor of the state. `field[rows]` reads some agents' values, and assignment writes them.
@@ -45,31 +52,28 @@ class Field:
         return state.tensors[self.position]
 
     def __getitem__(self, rows: Rows) -> Tensor:
-        return rows.state.tensors[self.position].index_select(0, rows.agents)
+        return rows.read(rows.state.tensors[self.position])
 
     def __setitem__(self, rows: Rows, values: Tensor | Scalar) -> None:
-        _write(self._writable(rows.state, values), rows.agents, values, rows)
+        rows.write(*self._writable(rows.state, values))
 
     def columns(self, rows: Rows, part: int | slice) -> Tensor:
         """Read the same part of the second axis for every agent."""
-        return rows.state.tensors[self.position][:, part].index_select(0, rows.agents)
+        return rows.read(rows.state.tensors[self.position][:, part])
 
     def set_columns(self, rows: Rows, part: int | slice, values: Tensor | Scalar) -> None:
         """Write the same part of the second axis for every agent."""
-        _write(self._writable(rows.state, values)[:, part], rows.agents, values, rows)
+        data, values = self._writable(rows.state, values)
+        rows.write(data[:, part], values)
 
     def at(self, rows: Rows, index: Int[Tensor, "#row *entry"]) -> Tensor:
         """Read each agent's own entries of the second axis."""
-        data = rows.state.tensors[self.position]
-        flat = _flat_index(data, rows, index)
-        if flat.dim() == 1:
-            return data.flatten(0, 1).index_select(0, flat)
-        return data.flatten(0, 1).index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
+        return rows.read_at(rows.state.tensors[self.position], index)
 
     def put(self, rows: Rows, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
         """Write each agent's own entries of the second axis."""
-        data = self._writable(rows.state, values)
-        _write(data.flatten(0, 1), _flat_index(data, rows, index), values, rows)
+        data, values = self._writable(rows.state, values)
+        rows.write_at(data, index, values)
 
     def width(self, state: State, axis: int = 1) -> int:
         """Return the present length of an axis."""
@@ -86,36 +90,16 @@ class Field:
             grown.narrow(axis, 0, old).copy_(data)
             grown.narrow(axis, old, shape[axis] - old).fill_(self.blank)
 
-    def _writable(self, state: State, values: Tensor | Scalar) -> Tensor:
+    def _writable(self, state: State, values: Tensor | Scalar) -> tuple[Tensor, Tensor | Scalar]:
         data = state.tensors[self.position]
-        if data.requires_grad or (isinstance(values, Tensor) and values.requires_grad):
+        tracked = data.requires_grad
+        if isinstance(values, Tensor):
+            tracked = tracked or values.requires_grad
+            if values.dtype != self.dtype and self.dtype.is_floating_point:
+                values = values.to(self.dtype)  # as from a user's network, or under another default dtype
+        if tracked:
             data = state.tensors[self.position] = data.clone()
-        return data
-
-
-def _flat_index(data: Tensor, rows: Rows, index: Tensor) -> Tensor:
-    agents = rows.agents if index.dim() == 1 else rows.agents.view(-1, *[1] * (index.dim() - 1))
-    return torch.add(index, agents, alpha=data.shape[1]).contiguous()
-
-
-def _write(data: Tensor, index: Tensor, values: Tensor | Scalar, rows: Rows) -> None:
-    """Set `data[index] = values` for the agents in `rows`, by the fastest call for each shape."""
-    if isinstance(values, Tensor) and values.dtype != data.dtype and data.is_floating_point():
-        values = values.to(data.dtype)  # as from a user's network, or under another default dtype
-    plain = rows.mask is None and data.dim() == index.dim() == 1
-    if plain and (not isinstance(values, Tensor) or values.shape == index.shape):
-        data.scatter_(0, index, values)
-        return
-    shape, index = (*index.shape, *data.shape[1:]), index.view(-1)
-    if rows.mask is not None:
-        held = data.index_select(0, index).view(shape)
-        values = torch.where(rows.mask.view(-1, *[1] * (len(shape) - 1)), values, held)
-    if not isinstance(values, Tensor):
-        data.index_fill_(0, index, values)
-    elif data.dim() == 1:
-        data.scatter_(0, index, values.expand(shape).reshape(-1))
-    else:
-        data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))
+        return data, values
 
 
 def _check_room(needed: int, agents: int, device: torch.device) -> None:
@@ -148,6 +132,11 @@ class Schema:
     def reset(self, rows: Rows) -> None:
         """Blank all but the lasting fields of these agents."""
         for field in self._resettable:
+            field[rows] = field.blank
+
+    def clear(self, rows: Rows) -> None:
+        """Blank every field of these agents, the lasting ones too."""
+        for field in self._fields:
             field[rows] = field.blank
 
     def new_state(self, count: int, device: torch.device) -> State:

@@ -50,6 +50,11 @@ def numbers(codes: Codes) -> Float[Tensor, "..."]:
     return (codes & TEST_BITS).view(torch.float64)
 
 
+def number_of(code: int) -> float:
+    """Return one code as `numbers` does."""
+    return struct.unpack("d", struct.pack("q", code & TEST_BITS))[0]
+
+
 def integer_codes(values: Tensor) -> Codes:
     """Return the codes of exact numbers: integers, or ratios to 44 bits."""
     return ((values.double() + 0.0).view(torch.int64) + 128) & TEST_BITS  # + 0.0 turns -0.0 into 0.0
@@ -124,7 +129,7 @@ class Symbols:
             return f"audio-event{index - FIRST_SOUND}"
         if made_at_run_time(code):
             return f"chunk{index - STORED}" if index >= STORED else f"buffer-chunk{index - IN_BUFFER}"
-        number = struct.unpack("d", struct.pack("q", code & TEST_BITS))[0]
+        number = number_of(code)
         if code & FLOAT_BIT:
             return float(str(np.float32(number)))  # the digits that Lisp would print
         return int(number) if number.is_integer() else number

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from neuroactr import equations
 from neuroactr.engine.buffers import Buffer
+from neuroactr.engine.clock import in_seconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.lisp.arithmetic import FUNCTIONS, PREDICATES, Number, real
 from neuroactr.engine.lisp.python import PythonFunction
@@ -25,6 +26,7 @@ from neuroactr.engine.values import (
     TRUE,
     Codes,
     equal,
+    number_of,
     numbers,
     truth_codes,
     within,
@@ -125,8 +127,10 @@ class Lisp:
             raise ModelError(f"the function {name} is at the end of far too long a chain of calls.") from None
 
     def _make_constant(self, value: Value) -> _Result:
-        codes = self._core.tensor(self._core.symbols.encode(value))
-        return Number.decode(codes) if isinstance(value, int | float) else codes
+        tensor, code = self._core.tensor, self._core.symbols.encode(value)
+        if isinstance(value, int | float):
+            return Number(tensor(number_of(code), torch.float64), tensor(bool(code & FLOAT_BIT), torch.bool))
+        return tensor(code)
 
     def _number(self, expression: Expression, scope: Scope) -> Number:
         result = self._evaluate(expression, scope)
@@ -250,7 +254,7 @@ class Lisp:
         names = [str(argument.value) if isinstance(argument, Constant) else "" for argument in arguments]
         match call.function:
             case "mp-time":
-                return real(self._core.clock.now[rows].double() / 1000)
+                return real(in_seconds(self._core.clock.now[rows]))
             case "mp-time-ms":
                 return Number(self._core.clock.now[rows].double(), rows.full(False))
             case "buffer-slot-value":

@@ -12,8 +12,8 @@ from torch import Tensor
 from neuroactr.engine.clock import LONG_AGO, milliseconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.noise import identity
-from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Field, Scalar, State
+from neuroactr.engine.rows import Rows, Scalar
+from neuroactr.engine.state import Field, State
 from neuroactr.equations.parameters import across
 from neuroactr.language.model import Chunk
 
@@ -83,7 +83,7 @@ class History:
         self.count = attributes.add([chunk.reference_count for chunk in chunks], 0.0)
         self.created = attributes.add([milliseconds(chunk.creation_time) for chunk in chunks], 0)
         form = core.setting("ol") if core.has("bll") else True
-        self._keeps_all = form is None
+        self._most: Field | None = None  # references that any one chunk has, if all are kept
         self.references: Attribute | None = None
         if form is not True:
             lists = [_references(chunk, form) for chunk in chunks]
@@ -91,6 +91,7 @@ class History:
             self.references = attributes.add(
                 [[*row, *[LONG_AGO] * (width - len(row))] for row in lists], LONG_AGO
             )
+            self._most = None if form else core.field(width)
         # The drift of each of those times, where gradients are on.
         timed = [times for times in (self.created, self.references) if times and core.clock.drifts]
         self._drifts = {times.own: attributes.add(torch.zeros_like(times.shared), 0.0) for times in timed}
@@ -112,7 +113,10 @@ class History:
 
     def add_reference(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
         """Count a use, now, of one of each agent's own chunks."""
-        self.count.own.put(rows, row, self.count.own.at(rows, row) + 1)
+        count = self.count.own.at(rows, row) + 1
+        self.count.own.put(rows, row, count)
+        if self._most:
+            self._most[rows] = self._most[rows].maximum(count.ceil().long())
         if self.references:
             _push(self.references.own, rows, row, self._core.clock.now[rows] * TICKS_PER_MS)
             if drifts := self._core.clock.drifts:
@@ -120,11 +124,9 @@ class History:
 
     def reserve(self, state: State, more: int) -> None:
         """Make room for `more` uses of any chunk."""
-        if self.references and self._keeps_all:
-            most = max(math.ceil(self.count.own.of(state).max()), self.references.shared.shape[1])
-            for times in (self.references, self._drifts.get(self.references.own)):
-                if times:
-                    times.own.reserve(state, most + more, axis=2)
+        if self.references and self._most:
+            times = (self.references, self._drifts.get(self.references.own))
+            state.make_room([each.own for each in times if each], self._most.of(state), more, axis=2)
 
 
 def _push(times: Field, rows: Rows, row: Int[Tensor, " row"], newest: Tensor) -> None:

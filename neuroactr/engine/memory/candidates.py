@@ -75,7 +75,7 @@ def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, key: Tens
             in_range, own = in_range & admitted, own & admitted
         else:
             in_range = in_range & line.admits(memory.shared.slots[:, column].take(shared))
-            own = own & line.admits(own_slots[:, :, column].index_select(0, rows.agents))
+            own = own & line.admits(rows.read(own_slots[:, :, column]))
     own_rows, own = _compact(rows, own)
     if memory.history and pool.widest:
         # An agent's own copy of a shared chunk has the true history, so the shared one drops out.

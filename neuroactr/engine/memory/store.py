@@ -92,9 +92,8 @@ class Memory:
         """Make room for all that can reach memory in this many steps."""
         # In one step a buffer can lose a chunk to an arrival, to a clear, and to another arrival.
         if more := 3 * steps * len(self._plan.stored):
-            width = int(self.used.of(state).max()) + more + 1
-            for field in (self.fingerprint, *(attribute.own for attribute in self._attributes.all)):
-                field.reserve(state, width)
+            fields = (self.fingerprint, *(attribute.own for attribute in self._attributes.all))
+            state.make_room(fields, self.used.of(state), more + 1)
             if self.history:
                 self.history.reserve(state, more)
 

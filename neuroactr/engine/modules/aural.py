@@ -7,7 +7,7 @@ from jaxtyping import Bool, Int
 from torch import Tensor
 
 from neuroactr.engine import sounds
-from neuroactr.engine.clock import LONG_AGO, NEVER
+from neuroactr.engine.clock import LONG_AGO, NEVER, in_seconds
 from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.modules.search import EXTREMES, Eligible, narrow, split_words
 from neuroactr.engine.parts import Parts
@@ -31,7 +31,7 @@ def _event_slot(entries: Int[Tensor, "... column"], now: Int[Tensor, "..."], slo
         return entries[..., _STEADY_SLOTS[slot]]
     onset, offset = entries[..., ONSET], entries[..., OFFSET]
     if slot in _END_SLOTS:
-        codes = integer_codes(offset) if slot == "offset" else float_codes((offset - onset) / 1000)
+        codes = integer_codes(offset) if slot == "offset" else float_codes(in_seconds(offset - onset))
         return codes.where(offset <= now, NIL)
     return integer_codes(onset) if slot == "onset" else torch.full_like(onset, NIL)
 

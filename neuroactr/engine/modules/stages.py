@@ -142,8 +142,7 @@ class Stages:
         """Make room for one more action a step."""
         if self._overlapping:
             queued = self._times.of(state)[:, :, _FINISH] >= self._clock.now.of(state)[:, None]
-            for field in (self._times, self._payload):
-                field.reserve(state, int(queued.sum(dim=1).max()) + steps)
+            state.make_room((self._times, self._payload), queued.sum(dim=1), steps)
 
 
 class StagedModule(Module):
