@@ -3,12 +3,14 @@
 The plan errs on the side of too much: it may keep a slot or a chunk that is never needed.
 """
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 from neuroactr.engine.core import Core
 from neuroactr.language.buffers import BUFFERS
+from neuroactr.language.composition_terms import variables_in
 from neuroactr.language.expressions import Call, Constant
 from neuroactr.language.implied import buffer_actions, queries
 from neuroactr.language.model import Model
@@ -20,6 +22,8 @@ _Node = TypeVar("_Node")
 # A slot that no model can name. It ties a location chunk to the feature that it came from.
 FEATURE_SLOT = "(feature)"
 
+_CLAUSES = (BufferTest, Query, BufferAction)
+
 RETRIEVING = ("retrieval", "blending")
 # The buffers that take whatever chunk a request describes.
 _CREATING = ("goal", "imaginal")
@@ -29,13 +33,31 @@ _UNSTEADY = ("mp-time", "mp-time-ms", "act-r-random", "random", "act-r-noise")
 
 def find(tree: Any, kind: type[_Node]) -> Iterator[_Node]:
     """Yield every part of a production or an expression that is a `kind`."""
-    if isinstance(tree, kind):
-        yield tree
-    if is_dataclass(tree):
-        tree = tuple(getattr(tree, field.name) for field in fields(tree) if field.compare)
-    if isinstance(tree, tuple):
-        for part in tree:
-            yield from find(part, kind)
+    waiting = [tree]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, kind):
+            yield part
+        if isinstance(part, tuple):
+            waiting += reversed(part)
+        elif names := _inner(type(part), kind):
+            waiting += [getattr(part, name) for name in names]
+
+
+@functools.cache
+def _inner(holder: Any, kind: Any) -> list[str]:
+    """Return the fields in which a `kind` may be, last first. Most of a model is slots, with no Lisp."""
+    if holder is Production:
+        return ["actions", "conditions"]
+    if not is_dataclass(holder) or (holder in _CLAUSES and kind in (Call, Constant, *_CLAUSES)):
+        return []
+    return [field.name for field in reversed(fields(holder)) if field.compare]
+
+
+def variables_used(rule: Production) -> list[Variable]:
+    """Return the variables of a production's actions, with those that name the chunk of an indirect one."""
+    sources = [action.source for action in rule.actions if isinstance(action, BufferAction)]
+    return variables_in(rule.actions) + [source for source in sources if isinstance(source, Variable)]
 
 
 def buffers_used(model: Model) -> set[str]:
@@ -121,7 +143,8 @@ class Plan:
 
     def _pointed_at(self, core: Core) -> set[str]:
         """Return the buffers whose chunk is ever used as a value."""
-        used = {variable.name for variable in find(self._model.productions, Variable)}
+        rules = self._model.productions
+        used = {v.name for rule in rules for v in (*variables_in(rule.conditions), *variables_used(rule))}
         return (
             used
             | _read_by(self._model, "buffer-read")

@@ -21,20 +21,20 @@ class OperandTable:
     def __init__(self, core: Core, registers: Registers, lists: Sequence[Sequence[Operand]]) -> None:
         self._registers = registers
         self._columns = self._constants = core.tensor([]).view(0, 0)
-        self.width = 0
+        self.width, self._variable = 0, False
         self.extend(lists)
 
     def extend(self, lists: Sequence[Sequence[Operand]]) -> None:
         self._columns = appended(self._columns, [[pair[0] for pair in each] for each in lists], ZERO_COLUMN)
         self._constants = appended(self._constants, [[pair[1] for pair in each] for each in lists])
         self.width = self._columns.shape[1]
+        self._variable |= any(column != ZERO_COLUMN for each in lists for column, _ in each)
 
     def read(self, rows: Rows, productions: Productions) -> Int[Tensor, "row operand"]:
-        columns, constants = (
-            self._columns.index_select(0, productions),
-            self._constants.index_select(0, productions),
-        )
-        return self._registers.read(rows, columns, constants) if self.width else constants
+        constants = self._constants.index_select(0, productions)
+        if not self._variable:
+            return constants
+        return self._registers.read(rows, self._columns.index_select(0, productions), constants)
 
 
 class Writes:

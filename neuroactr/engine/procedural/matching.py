@@ -4,8 +4,10 @@ The candidates of a leaf share most of their tests, so each distinct test is don
 bit. A production matches if its own bits have the values that it needs.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -14,12 +16,14 @@ from torch import Tensor
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.conditions import Bits, Conditions, Pair
 from neuroactr.engine.procedural.guards import Guard
-from neuroactr.engine.procedural.tree import Tree
+from neuroactr.engine.procedural.ragged import Ragged
+from neuroactr.engine.procedural.tree import Leaf, Tree
 from neuroactr.engine.registers import ZERO_COLUMN
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, TEST_BITS
 
 _WORD = 52  # the bits that a float64 sums exactly
+_NEVER = (0, 1)  # the pattern of padding, and of conditions that contradict each other
 _RELATIONS = ("=", "<", "<=")
 _NO_BITS, _NO_PAIR = Bits(ZERO_COLUMN, 0, 0), Pair((ZERO_COLUMN, 0), "=", (ZERO_COLUMN, 0))
 
@@ -51,9 +55,7 @@ class Matcher:
         self._core, self._registers = parts.core, parts.registers
         self._tree = Tree(parts.core, parts.registers, [each.constants() for each in conditions])
         leaves = self._tree.leaves
-        self._width = max(*map(len, leaves), 1)
-        self._productions = self._core.tensor([_padded(leaf, self._width, 0) for leaf in leaves])
-        self._tabulate([[conditions[production] for production in leaf] for leaf in leaves])
+        self._tabulate(leaves, conditions)
 
         guarded = [tuple((k, guard) for k, p in enumerate(leaf) if (guard := guards[p])) for leaf in leaves]
         self._guarded = list(dict.fromkeys([(), *guarded]))
@@ -61,40 +63,42 @@ class Matcher:
         self._guarded_of = self._core.tensor([numbers[group] for group in guarded])
         self.most_bound = max((len(guard.binds) for guard in guards if guard), default=0)
 
-    def _tabulate(self, leaves: list[list[Conditions]]) -> None:
-        tests = [sorted({test for each in leaf for test, _ in each.outcomes}, key=repr) for leaf in leaves]
-        bits = [[test for test in leaf if isinstance(test, Bits)] for leaf in tests]
-        pairs = [[test for test in leaf if isinstance(test, Pair)] for leaf in tests]
-        most_bits, most_pairs = max(*map(len, bits), 1), max(map(len, pairs))
-        self._bits = self._tables([_padded(leaf, most_bits, _NO_BITS) for leaf in bits])
-        flat = [list(map(_flat, _padded(leaf, most_pairs, _NO_PAIR))) for leaf in pairs]
-        self._pairs = self._tables(flat) if most_pairs else None
+    def _tabulate(self, leaves: Sequence[Leaf], conditions: Sequence[Conditions]) -> None:
+        core = self._core
+        tests = [{test for p in leaf for test, _ in conditions[p].outcomes} for leaf in leaves]
+        bits = [sorted(test for test in leaf if isinstance(test, Bits)) for leaf in tests]
+        pairs = [sorted(test for test in leaf if isinstance(test, Pair)) for leaf in tests]
+        self._bits = Ragged(core, bits, _NO_BITS)
+        flat = [list(map(_flat, leaf)) for leaf in pairs]
+        self._pairs = Ragged(core, flat, _flat(_NO_PAIR)) if any(pairs) else None
 
-        count = most_bits + most_pairs
+        # The pairs take the first bits, so that the other tests can be cut short.
+        most_pairs = max(map(len, pairs))
+        count = most_pairs + self._bits.limit
         words = -(-count // _WORD)
         weights = [[2.0 ** (bit % _WORD) * (bit // _WORD == w) for w in range(words)] for bit in range(count)]
-        self._weights = self._core.tensor(weights, torch.float64)
-        patterns = []
+        self._weights = core.tensor(weights, torch.float64)
+        candidates = []
         for leaf, own_bits, own_pairs in zip(leaves, bits, pairs, strict=True):
-            bit_of = {test: bit for bit, test in (*enumerate(own_bits), *enumerate(own_pairs, most_bits))}
-            patterns.append([_pattern(each, bit_of, words) for each in _padded(leaf, self._width, None)])
-        self._patterns = self._tables(patterns)
-
-    def _tables(self, records: list[list]) -> tuple[Int[Tensor, "leaf entry ..."], ...]:
-        """Turn each leaf's list of records into one table for each field of a record."""
-        return self._core.tensor(records).movedim(2, 0).contiguous().unbind()
+            bit_of = {
+                test: 1 << bit for bit, test in (*enumerate(own_pairs), *enumerate(own_bits, most_pairs))
+            }
+            candidates.append([(p, *_pattern(conditions[p], bit_of, words)) for p in leaf])
+        self._candidates = Ragged(core, candidates, (0, *_NEVER * words))
 
     def __call__(self, rows: Rows) -> ConflictSet:
         leaf = self._tree.leaf(rows)
-        columns, constants, masks = _rows_of(self._bits, leaf)
+        columns, constants, masks = self._bits(leaf, self._bits.width(rows, leaf))
         passed = self._registers.read(rows, columns, constants).bitwise_and_(masks).logical_not()
         if self._pairs:
-            passed = torch.cat([passed, self._compare(rows, *_rows_of(self._pairs, leaf))], dim=1)
-        words = (passed.double() @ self._weights).long()
-        cared, wanted = _rows_of(self._patterns, leaf)
-        differences = cared.bitwise_and_(words[:, None]).bitwise_xor_(wanted)
-        matched = (differences[:, :, 0] if words.shape[1] == 1 else differences.any(dim=2)).logical_not()
-        conflict = ConflictSet(self._productions.index_select(0, leaf), matched)
+            passed = torch.cat([self._compare(rows, *self._pairs(leaf, self._pairs.limit)), passed], dim=1)
+        words = (passed.double() @ self._weights[: passed.shape[1]]).long()
+        productions, *patterns = self._candidates(leaf, self._candidates.width(rows, leaf))
+        differences = (
+            cared.bitwise_and_(words[:, word, None]).bitwise_xor_(wanted)
+            for word, (cared, wanted) in enumerate(zip(patterns[::2], patterns[1::2], strict=True))
+        )
+        conflict = ConflictSet(productions, functools.reduce(torch.bitwise_or, differences).logical_not())
         if len(self._guarded) > 1:
             self._apply_guards(rows, leaf, conflict)
         return conflict
@@ -134,22 +138,14 @@ def _place(rows: Rows, column: Tensor, values: Tensor) -> None:
     column.copy_(rows.place(column, values))
 
 
-def _rows_of(tables: Sequence[Tensor], leaf: Int[Tensor, " row"]) -> list[Tensor]:
-    return [table.index_select(0, leaf) for table in tables]
-
-
 def _flat(pair: Pair) -> tuple[int, ...]:
     return (*pair.left, *pair.right, _RELATIONS.index(pair.relation))
 
 
-def _padded(items: Sequence, width: int, blank: object) -> list:
-    return [*items, *[blank] * (width - len(items))]
-
-
-def _pattern(conditions: Conditions | None, bit_of: dict, words: int) -> list[list[int]]:
-    """Return the bits that a production cares about and the values that it wants, word by word."""
-    if conditions is None or len({test for test, _ in conditions.outcomes}) < len(conditions.outcomes):
-        return [[0] * words, [1] * words]  # padding, or conditions that contradict each other
-    cared = sum(1 << bit_of[test] for test, _ in conditions.outcomes)
-    wanted = sum(1 << bit_of[test] for test, outcome in conditions.outcomes if outcome)
-    return [[bits >> word * _WORD & (1 << _WORD) - 1 for word in range(words)] for bits in (cared, wanted)]
+def _pattern(conditions: Conditions, bit_of: Mapping[Any, int], words: int) -> Sequence[int]:
+    """Return, word by word, the bits that a production cares about and the values that it wants."""
+    on = sum(bit_of[test] for test, outcome in conditions.outcomes if outcome)
+    off = sum(bit_of[test] for test, outcome in conditions.outcomes if not outcome)
+    if on & off:
+        return _NEVER * words
+    return [bits >> word * _WORD & (1 << _WORD) - 1 for word in range(words) for bits in (on | off, on)]

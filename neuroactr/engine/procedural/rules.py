@@ -11,6 +11,7 @@ from torch import Tensor
 from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.noise import identity
 from neuroactr.engine.parts import Parts
+from neuroactr.engine.plan import variables_used
 from neuroactr.engine.procedural.actions import ActionCompiler, Actions
 from neuroactr.engine.procedural.conditions import Conditions, Question, compile_conditions
 from neuroactr.engine.procedural.firing import Agenda, OperandTable, Writes
@@ -45,9 +46,7 @@ def compile_rule(
     lanes: Lanes,
 ) -> Rule:
     """Compile a production whose variables are to be held in `lanes`."""
-    tested = variables_in(production.conditions)
-    used = variables_in(production.actions)
-    used += [a.source for a in buffer_actions(production, "=@*+") if isinstance(a.source, Variable)]
+    tested, used = variables_in(production.conditions), variables_used(production)
     conditions = compile_conditions(production, [*tested, *used], parts, answers)
     guard = Guard(conditions, parts) if conditions.guards else None
     if parts.core.has("epl"):

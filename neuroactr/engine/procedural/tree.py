@@ -1,24 +1,35 @@
 """Finds the few productions worth testing, in a time that hardly grows with their number.
 
-Each node hashes one register to choose a child. A collision only adds candidates, and every
+Each node hashes some registers to choose a child. A collision only adds candidates, and every
 candidate is tested in full afterwards, so nothing needs checking here.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
 from jaxtyping import Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
 from neuroactr.engine.noise import identity
+from neuroactr.engine.procedural.ragged import Ragged
 from neuroactr.engine.registers import ZERO_COLUMN, Registers
 from neuroactr.engine.rows import Rows
 
 Leaf = tuple[int, ...]
 
-_SMALL_LEAF, _DEEPEST = 3, 8
-_MULTIPLIERS = [identity(f"level {depth}") | 1 for depth in range(_DEEPEST)]
+_SMALL_LEAF, _DEEPEST, _MOST_COLUMNS, _ATTEMPTS = 3, 8, 12, 12
+_MULTIPLIERS = np.array(
+    [identity(f"multiplier {k}") | 1 for k in range(_DEEPEST * _ATTEMPTS * _MOST_COLUMNS)]
+).reshape(_DEEPEST, _ATTEMPTS, _MOST_COLUMNS)
+
+
+class _Node(NamedTuple):
+    terms: Sequence[tuple[int, int]]  # the columns that it hashes, each with its multiplier
+    shift: int  # leaves a signed number of the child
+    middle: int  # where its children's numbers count from
 
 
 class Tree:
@@ -26,75 +37,101 @@ class Tree:
 
     def __init__(self, core: Core, registers: Registers, needs: Sequence[Mapping[int, int]]) -> None:
         """`needs` has, for each production, the code that it needs in each column."""
-        self._registers, self._needs = registers, needs
+        self._registers, self._needs = registers.field, needs
         self._leaves: dict[Leaf, int] = {}
-        self._nodes: dict[tuple[Leaf, int], int] = {}
-        self._table: list[list[int]] = []  # per node: column, shift, middle of its children, leaf
-        self._children: list[int] = []
+        self._known: dict[tuple[Leaf, int], int] = {}
+        self._nodes: list[_Node] = []
+        self._children: list[int] = []  # a node's number, or the complement of a leaf's
         self._depth = 0
         # With :er nil, ACT-R gives a tie to the production defined last.
         self._grow(tuple(reversed(range(len(needs)))), 0)
         self.leaves = list(self._leaves)
-        self._column, self._shift, self._middle, self._leaf = core.tensor(self._table).T.contiguous()
-        self._child = core.tensor(self._children)
+        # Each leaf becomes a node that leads to itself, and keeps its number.
+        count, children = len(self.leaves), np.array(self._children, dtype=np.int64)
+        nodes = [*(_Node((), 0, len(children) + leaf) for leaf in range(count)), *self._nodes]
+        children = np.where(children < 0, ~children, children + count)
+        self._child = core.tensor(np.concatenate([children, np.arange(count)]))
+        self._terms = Ragged(core, [node.terms for node in nodes], (ZERO_COLUMN, 0))
+        self._shift, self._middle = core.tensor([node[1:] for node in nodes]).T.contiguous()
 
     def leaf(self, rows: Rows) -> Int[Tensor, " row"]:
         """Return the number of the leaf that holds every production that might match."""
         if not self._depth:
             return rows.full(0)
-        column, shift, middle, _ = self._table[0]
-        keys = self._registers.field.columns(rows, column)
-        node = self._child.index_select(0, ((keys >> 8) * _MULTIPLIERS[0] >> shift) + middle)
-        for multiplier in _MULTIPLIERS[1 : self._depth]:
-            keys = self._registers.field.at(rows, self._column.index_select(0, node))
-            branch = (keys >> 8) * multiplier >> self._shift.index_select(0, node)
-            node = self._child.index_select(0, branch + self._middle.index_select(0, node))
-        return self._leaf.index_select(0, node)
-
-    def _grow(self, productions: Leaf, depth: int) -> int:
-        if (productions, depth) in self._nodes:
-            return self._nodes[productions, depth]
-        node = self._nodes[productions, depth] = len(self._table)
-        self._table.append([])
-        column = self._best_column(productions) if depth < _DEEPEST else None
-        if column is None:
-            children, bits = [node, node], 1
-        else:
-            self._depth = max(self._depth, depth + 1)
-            branches, bits = self._branches(productions, column, depth)
-            children = [self._grow(branch, depth + 1) for branch in branches]
-        leaf = 0 if column else self._leaves.setdefault(productions, len(self._leaves))
-        self._table[node] = [column or ZERO_COLUMN, 64 - bits, len(self._children) + len(children) // 2, leaf]
-        self._children += children
+        terms, shift, middle = self._nodes[-1]
+        keys, *others = ((self._registers.columns(rows, c) >> 8).mul_(factor) for c, factor in terms)
+        node = self._child.index_select(0, (sum(others, keys) >> shift).add_(middle))
+        for depth in range(1, self._depth):
+            if depth > 1 and not rows.where(node >= len(self.leaves)):
+                break
+            columns, factors = self._terms(node, width := self._terms.width(rows, node))
+            keys = self._registers.at(rows, columns).bitwise_right_shift_(8).mul_(factors)
+            keys = (keys.sum(dim=1) if width > 1 else keys[:, 0]) >> self._shift.index_select(0, node)
+            node = self._child.index_select(0, keys.add_(self._middle.index_select(0, node)))
         return node
 
-    def _best_column(self, productions: Leaf) -> int | None:
-        """Return the column that shrinks the largest branch most, without copying too many productions."""
+    def _grow(self, productions: Leaf, depth: int) -> int:
+        if (productions, depth) not in self._known:
+            if depth < _DEEPEST and (columns := self._best_columns(productions)):
+                self._depth = max(self._depth, depth + 1)
+                self._nodes.append(self._split(productions, columns, depth))
+                self._known[productions, depth] = len(self._nodes) - 1
+            else:
+                self._known[productions, depth] = ~self._leaves.setdefault(productions, len(self._leaves))
+        return self._known[productions, depth]
+
+    def _best_columns(self, productions: Leaf) -> list[int]:
+        """Return the column that shrinks the largest branch most, without copying too many productions.
+
+        With it go the others in which the same productions all need constants, and differ.
+        """
         if len(productions) <= _SMALL_LEAF:
-            return None
-        codes: dict[int, Counter[int]] = {}
-        for production in productions:
-            for column, code in self._needs[production].items():
-                codes.setdefault(column, Counter())[code >> 8] += 1
+            return []
+        needs = [self._needs[production] for production in productions]
+        codes: dict[int, Counter[int]] = defaultdict(Counter)
+        for (column, code), count in Counter(item for need in needs for item in need.items()).items():
+            codes[column][code >> 8] += count
         largest = {}
         for column, counts in codes.items():
             indifferent = len(productions) - counts.total()
             if indifferent * len(counts) <= 16 * len(productions):
                 largest[column] = indifferent + max(counts.values())
         best = min(largest, key=largest.__getitem__, default=None)
-        return best if best is not None and largest[best] <= 0.8 * len(productions) else None
+        if best is None or largest[best] > 0.8 * len(productions):
+            return []
+        needing = [need for need in needs if best in need]
+        others = [c for c in codes if c != best and len(codes[c]) > 1 and all(c in need for need in needing)]
+        columns = [best, *others][:_MOST_COLUMNS]
+        branches = len({tuple(need[column] for column in columns) for need in needing})
+        return columns if (len(needs) - len(needing)) * branches <= 16 * len(needs) else [best]
 
-    def _branches(self, productions: Leaf, column: int, depth: int) -> tuple[list[Leaf], int]:
-        needing = {p: self._needs[p][column] >> 8 for p in productions if column in self._needs[p]}
-        hashes = {p: (key * _MULTIPLIERS[depth] + 2**63) % 2**64 for p, key in needing.items()}
-        distinct = set(hashes.values())
-        bits = len(distinct).bit_length() + 1
-        while bits < 12 and len({value >> 64 - bits for value in distinct}) < len(distinct):
-            bits += 1
-        indifferent = tuple(p for p in productions if p not in needing)
-        chosen: dict[int, list[int]] = {}
-        for production, value in hashes.items():
-            chosen.setdefault(value >> 64 - bits, list(indifferent)).append(production)
-        return [
-            tuple(sorted(chosen[b], reverse=True)) if b in chosen else indifferent for b in range(2**bits)
-        ], bits
+    def _split(self, productions: Leaf, columns: Sequence[int], depth: int) -> _Node:
+        by_key: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        indifferent = tuple(p for p in productions if columns[0] not in self._needs[p])
+        for production in productions:
+            if columns[0] in (need := self._needs[production]):
+                by_key[tuple(need[column] >> 8 for column in columns)].append(production)
+        factors, bits, places = _hash_apart(np.array(list(by_key)), depth)
+        branches: dict[int, list[int]] = defaultdict(lambda: list(indifferent))
+        for place, needing in zip(places.tolist(), by_key.values(), strict=True):
+            branches[place] += needing
+        children = [self._grow(indifferent, depth + 1)] * 2**bits
+        for place, branch in branches.items():
+            children[2 ** (bits - 1) + place] = self._grow(tuple(sorted(branch, reverse=True)), depth + 1)
+        self._children += children
+        terms = list(zip(columns, factors.tolist(), strict=True))
+        return _Node(terms, 64 - bits, len(self._children) - 2 ** (bits - 1))
+
+
+def _hash_apart(
+    keys: Int[np.ndarray, "key column"], depth: int
+) -> tuple[Int[np.ndarray, " column"], int, Int[np.ndarray, " key"]]:
+    """Return multipliers and a number of bits under which few keys collide, and each key's place."""
+    factors = _MULTIPLIERS[depth, :, : keys.shape[1]]
+    hashes = np.sort(factors @ keys.T)
+    for bits in range(len(keys).bit_length() + 1, len(keys).bit_length() + 7):
+        collisions = (np.diff(hashes >> 64 - bits) == 0).sum(axis=1)
+        if not collisions.min():
+            break
+    best = factors[collisions.argmin()]
+    return best, bits, keys @ best >> 64 - bits
