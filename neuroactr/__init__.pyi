@@ -32,6 +32,7 @@ from .tasks.catalogue import load_task as load_task
 from .tasks.fan import Fan as Fan
 from .tasks.lexical_decision import LexicalDecision as LexicalDecision
 from .tasks.paired_associates import PairedAssociates as PairedAssociates
+from .tasks.parsing import Parsing as Parsing
 from .tasks.probability_learning import ProbabilityLearning as ProbabilityLearning
 from .tasks.session import Session as Session
 from .tasks.simulation import Simulation as Simulation

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from neuroactr.engine.clock import Clock, Milliseconds, milliseconds
 from neuroactr.engine.noise import Contest, Draws
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Schema, State
+from neuroactr.engine.state import Field, Schema, State
 from neuroactr.engine.values import NIL, Codes, Symbols
 from neuroactr.equations import Noise
 from neuroactr.equations.parameters import PerAgent
@@ -61,6 +61,9 @@ class Core:
         }
         self._fault = self.lasting_field(0)
         self._faults = {"": 0}
+        self.streams: list[Draws] = []
+        # What makes each `Contest`. A likelihood puts its own here, to steer them by people's responses.
+        self.contests: Callable[[Draws, Noise, bool, Field | None], Contest] = Contest
         self._spread = self.draws("randomize-time") if self.has("randomize-time") else None
 
     def setting(self, name: str) -> Any:
@@ -79,6 +82,10 @@ class Core:
         """Return the value of a numeric parameter for these agents."""
         return self._tensors[name][0][rows] if name in self._tensors else float(self.setting(name))
 
+    def assign(self, name: str, rows: Rows, values: Float[Tensor, " row"]) -> None:
+        """Change, from now on, a parameter that was given as a tensor."""
+        next(field for key, (field, _) in self._tensors.items() if str(key) == name)[rows] = values
+
     def own_values(self, kind: str, rows: Rows) -> Iterator[tuple[tuple[str, ...], Float[Tensor, "row 1"]]]:
         """Yield the productions or chunks whose `kind` of parameter is a tensor, with its values."""
         for name, (field, _) in self._tensors.items():
@@ -95,11 +102,12 @@ class Core:
 
     def draws(self, purpose: str) -> Draws:
         """Declare a stream of random draws."""
-        return Draws(purpose, self.key, self.field(0))
+        self.streams.append(Draws(purpose, self.key, self.field(0)))
+        return self.streams[-1]
 
     def contest(self, purpose: str) -> Contest:
         """Declare a kind of noisy selection."""
-        return Contest(self.draws(purpose), self.noise, self.has("er"), self.score)
+        return self.contests(self.draws(purpose), self.noise, self.has("er"), self.score)
 
     def randomized(self, rows: Rows, seconds: PerAgent) -> PerAgent:
         """Apply `:randomize-time` to a continuous duration."""

@@ -14,7 +14,7 @@ from torch import Tensor
 from neuroactr import equations
 from neuroactr.engine.clock import drift_of
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Field
+from neuroactr.engine.state import Field, State
 from neuroactr.equations import Noise
 from neuroactr.equations.parameters import PerAgent
 
@@ -65,8 +65,17 @@ class Draws:
         return (self.keys(rows) >> 16) % count
 
     def lasting(self, rows: Rows, items: Int[Tensor, "#row item"]) -> Float[Tensor, "row item"]:
-        """Return the one draw that each agent makes for each item in a whole run."""
-        return uniforms(derive((self._key[rows] ^ self._purpose)[:, None], items))
+        """Return the one draw that each agent makes for each item in a whole run.
+
+        Such a stream counts nothing. It keeps its first key instead, so that a fork has the same draws.
+        """
+        kept = self._count[rows]
+        key = self._count[rows] = kept.where(kept != 0, self._key[rows] ^ self._purpose)
+        return uniforms(derive(key[:, None], items))
+
+    def used(self, state: State) -> bool:
+        """Tell whether any agent has drawn from this stream."""
+        return bool(self._count.of(state).any())
 
     def one_of(self, rows: Rows, eligible: Bool[Tensor, "row item"]) -> Int[Tensor, " row"]:
         """Return the position of an eligible item, uniformly. Any position comes back if none is."""
@@ -83,6 +92,7 @@ class Entrants(NamedTuple):
     scale: PerAgent | None  # of the noise
     threshold: PerAgent | None
     precedence: Tensor | None = None  # settles ties without `:er`
+    options: Int[Tensor, "row item"] | None = None  # the task's option that each leads to, from 1, or else 0
 
 
 class Result(NamedTuple):
@@ -99,7 +109,7 @@ class Contest:
 
     def choose(self, rows: Rows, entrants: Entrants) -> Result:
         """Decide a contest in which only the winner matters."""
-        result, (values, _, scale, threshold, _) = self._decide(rows, entrants), entrants
+        result, (values, _, scale, threshold, *_) = self._decide(rows, entrants), entrants
         if self._score and scale is not None:
             chance = equations.choice_log_probability(
                 values, result.winner, result.passed, scale, threshold, self._noise
@@ -109,7 +119,7 @@ class Contest:
 
     def race(self, rows: Rows, entrants: Entrants) -> Result:
         """Decide a contest in which the winner's level matters too."""
-        (winner, level, passed), (values, _, scale, threshold, _) = self._decide(rows, entrants), entrants
+        (winner, level, passed), (values, _, scale, threshold, *_) = self._decide(rows, entrants), entrants
         if self._score and scale is not None and threshold is not None:
             # The score stands for how the level varies, so it is held. Logistic noise cuts it off at the
             # threshold, and a score cannot see an edge move: there, its height above that is what is held.
@@ -121,7 +131,7 @@ class Contest:
         return Result(winner, level, passed)
 
     def _decide(self, rows: Rows, entrants: Entrants) -> Result:
-        values, identities, scale, threshold, precedence = entrants
+        values, identities, scale, threshold, precedence, _ = entrants
         if scale is not None or self._random_ties:
             keys = self._draws.keys(rows)
             draws = uniforms(derive(keys[:, None], identities))

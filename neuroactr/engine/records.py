@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
@@ -85,40 +85,57 @@ class Records:
         """Return each column as a tensor of agents by trials."""
         return {name: field.of(state) for name, field in self._columns.items()}
 
-    def indicator(self, state: State, column: str, label: str) -> Float[Tensor, "agent trial"]:
-        """Return 1 where a column of labels, keys or words has `label`, 0 for another, and NaN for none."""
-        values, kind = self._field(column).of(state), self._kinds[column]
+    def __contains__(self, column: str) -> bool:
+        return column in self._columns
+
+    def is_text(self, column: str) -> bool:
+        """Tell whether there is such a column, of labels, keys or words."""
+        return column in self and self._kinds[column] not in (bool, int, float)
+
+    def code(self, column: str, label: str) -> int:
+        """Return what a column of labels, keys or words holds for `label`."""
+        kind = self._kinds[column]
         if kind is str:
-            if label.lower() not in (known := [text.lower() for text in self._core.symbols.strings()]):
-                raise NeuroactrError(
-                    f"'{label}' is no key, and no word of the model. {suggest(label, known)}"
-                )
-            return (
-                equal(values, self._core.symbols.encode(String(label)))
-                .float()
-                .where(values != NIL, torch.nan)
-            )
+            return self._core.symbols.encode(String(label))
         labels = () if isinstance(kind, type) else kind
         if label not in labels:
             raise NeuroactrError(f"the column '{column}' has no label '{label}'. {suggest(label, labels)}")
-        return (values == labels.index(label)).float().where(values >= 0, torch.nan)
+        return labels.index(label)
+
+    def same(self, column: str, values: Tensor, codes: Tensor | int) -> Bool[Tensor, "..."]:
+        """Tell where values of a column of labels, keys or words are those of `code`."""
+        return equal(values, codes) if self._kinds[column] is str else values == codes
+
+    def filled(self, column: str, values: Tensor) -> Bool[Tensor, "..."]:
+        """Tell where values of a column of labels, keys or words are not missing."""
+        return values != self._field(column).blank
+
+    def indicator(self, state: State, column: str, label: str) -> Float[Tensor, "agent trial"]:
+        """Return 1 where a column of labels, keys or words has `label`, 0 for another, and NaN for none."""
+        values, known = self._field(column).of(state), [text.lower() for text in self._core.symbols.strings()]
+        if self._kinds[column] is str and label.lower() not in known:
+            raise NeuroactrError(f"'{label}' is no key, and no word of the model. {suggest(label, known)}")
+        same = self.same(column, values, self.code(column, label))
+        return same.float().where(self.filled(column, values), torch.nan)
 
     def bytes_per_agent(self) -> int:
         """Estimate the size of one agent's rows in `table`."""
         joined = sum(table.shape[1] for table in self._joined.values())
         return self.trials * (2 + len(self._columns) + joined) * 12
 
-    def table(self, state: State) -> "pd.DataFrame":
-        """Return a row for each agent and each trial that it has ended."""
+    def table(self, state: State, only: int | None = None) -> "pd.DataFrame":
+        """Return a row for each agent and each trial that it has ended, or for the trial of index `only`."""
         import pandas as pd
 
         numbers = self._core.agent.of(state).cpu().numpy()
+        part = slice(None) if only is None else slice(only, only + 1)
+        trials = np.arange(1, self.trials + 1)[part]
         columns: dict[str, Any] = {
-            "agent": numbers.repeat(self.trials),
-            "trial": np.tile(np.arange(1, self.trials + 1), len(numbers)),
+            "agent": numbers.repeat(len(trials)),
+            "trial": np.tile(trials, len(numbers)),
         }
         for name, tensor in self.tensors(state).items():
-            values = tensor.detach().flatten().cpu().numpy()
+            values = tensor.detach()[:, part].flatten().cpu().numpy()
             if name in self._joined:
                 columns |= {str(key): cells.array.take(values) for key, cells in self._joined[name].items()}
             elif self._kinds[name] in (bool, int, float):
@@ -127,6 +144,8 @@ class Records:
                 which, distinct = pd.factorize(values)
                 labels = [self._label(name, value) for value in distinct.tolist()]
                 columns[name] = pd.array(labels, dtype="str").take(which)
+        if only is not None:
+            return pd.DataFrame(columns)
         done = self.done.of(state).cpu().numpy().repeat(self.trials)
         return pd.DataFrame(columns)[columns["trial"] <= done].reset_index(drop=True)
 

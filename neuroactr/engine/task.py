@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, final
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -54,6 +54,7 @@ class Task(Protocol):
     longest_trial: float = 600.0  # seconds of model time, after which the task counts as endless
     human: "pd.DataFrame | None" = None  # published results, in the form of `means`
     narration: "Narration | None" = None  # how its trials read as text
+    leads_to: Mapping[str, Sequence[str]] = MappingProxyType({})  # each option's competing productions
 
     @abstractmethod
     def stage(self, lab: "Lab") -> "Experiment":
@@ -63,8 +64,11 @@ class Task(Protocol):
         """Return the table of recorded trials as users are to see it."""
         return trials
 
-    def means(self, trials: "pd.DataFrame") -> "pd.DataFrame":
-        """Return the mean of each of `measures` and each option's share, for each value of `by`."""
+    def measured(self, trials: "pd.DataFrame") -> "pd.DataFrame":
+        """Return what `means` averages: the column `by`, each of `measures`, and 1 or 0 for each option.
+
+        The index is the `agent`, and the last `trial` on which a row depends.
+        """
         unit = self.by or ("trial" if self.human is None else self.human.columns[0])
         if unit not in trials:
             raise NeuroactrError(
@@ -75,7 +79,26 @@ class Task(Protocol):
             choices = trials["choice"]
             for option in self.options or sorted(choices.dropna().unique()):
                 measures[option] = (choices == option).astype(float).where(choices.notna())
-        return measures.groupby(trials[unit]).mean().reset_index()
+        measures.insert(0, unit, trials[unit])
+        return measures.set_index([trials["agent"].rename(None), trials["trial"].rename(None)])
+
+    @final
+    def means(self, trials: "pd.DataFrame") -> "pd.DataFrame":
+        """Return the means of `measured`, for each value of its first column."""
+        measured = self.measured(trials)
+        return measured.groupby(measured.columns[0]).mean().reset_index()
+
+    def episodes(self, trials: "pd.DataFrame") -> "pd.Series | None":
+        """Label people's trials by the stretches, if any, between which the model starts afresh."""
+        return None
+
+    def following(self, trials: "pd.DataFrame", longest: int) -> "tuple[Task, pd.DataFrame]":
+        """Return the task that replays people's episodes, and their trials as `Lab.observed` is to read them.
+
+        No episode has more than `longest` trials. A column `time_limit` tells when a trial timed out, and a
+        column `scored` which responses were free.
+        """
+        return self, trials
 
 
 class Experiment:
@@ -169,13 +192,16 @@ class Lab:
         self.cursor = (0, 0)
         self.decision: Sequence[Iterable[str]] = ()  # for each option, the productions that lead to it
         self.policy: Policy | None = None  # takes the place of conflict resolution
+        # While agents follow people's trials, what answers for `observed`.
+        self.script: Callable[[Rows, str, Tensor], Tensor] | None = None
         self.records: Records | None = None
+        self.pauses = False  # whether agents stop as each trial begins, until the run is advanced again
         self.supplies: dict[str, set[str]] = {}
         self.switches: dict[str, Field] = {}
         self._window: Window | None = None
         self._began = core.lasting_field(0)  # when the present trial did, counted across resets
         self._began_drift = core.field(0.0) if core.differentiable else None
-        self._chance = core.draws("lab")
+        self.chance = core.draws("lab")
 
     def open_window(self, x: int = 300, y: int = 300) -> Window:
         """Install a window with its keyboard and, if the model has `:needs-mouse`, a mouse at its corner."""
@@ -252,16 +278,20 @@ class Lab:
 
     def uniform(self, rows: Rows) -> Float[Tensor, " row"]:
         """Return a draw between 0 and 1 for each agent. Like all its draws, it is the same in any batch."""
-        return self._chance.uniform(rows)
+        return self.chance.uniform(rows)
 
     def below(self, rows: Rows, count: int) -> Int[Tensor, " row"]:
         """Return a whole number from 0 to `count - 1` for each agent."""
-        return self._chance.below(rows, count)
+        return self.chance.below(rows, count)
 
     def permutation(self, rows: Rows, count: int) -> Int[Tensor, "row count"]:
         """Return the numbers from 0 to `count - 1`, in an order of each agent's own."""
         numbers = torch.arange(count, device=self.core.device)
-        return derive(self._chance.keys(rows)[:, None], numbers).argsort(dim=1)
+        return derive(self.chance.keys(rows)[:, None], numbers).argsort(dim=1)
+
+    def observed(self, rows: Rows, column: str, own: Tensor) -> Tensor:
+        """Return `own` or, where agents follow people's trials, their data's value for this trial."""
+        return self.script(rows, column, own) if self.script else own
 
     def hand_to_mouse(self, rows: Rows) -> None:
         """Put the right hand on the mouse at no cost."""
@@ -310,6 +340,8 @@ class Lab:
         self.records.done[rows], self._began[rows] = done, self._lived(rows)
         self.timer.cancel(rows)
         over = (done >= self.records.trials) | last
+        if self.pauses:
+            self.status[rows] = STOPPED
         if finished := rows.where(over):
             self.status[finished] = FINISHED
         return rows.where(~over)

@@ -47,7 +47,7 @@ def read_table(
 
 def tidy_table(table: pd.DataFrame, *, required: Sequence[str] = (), source: str = "trials") -> pd.DataFrame:
     """Give a table from any source the names, index and checks of `read_table`."""
-    table = table.set_axis([_column_name(name) for name in table.columns], axis="columns")
+    table = table.set_axis([column_name(name) for name in table.columns], axis="columns")
     table = table.drop(columns="", errors="ignore")
     if table.columns.has_duplicates:
         twice = table.columns[table.columns.duplicated()][0]
@@ -64,6 +64,27 @@ def tidy_table(table: pd.DataFrame, *, required: Sequence[str] = (), source: str
     if table.empty:
         raise NeuroactrError(f"{source}: the table has no rows.")
     return table
+
+
+def source_of(table: pd.DataFrame) -> str:
+    """Return the name of the file that a table came from."""
+    return re.sub(r"(:|, row )\d+$", "", str(table.index[0]))
+
+
+def need_columns(table: pd.DataFrame, *names: str) -> None:
+    """Raise an error unless people's data have these columns."""
+    for name in names:
+        if name not in table:
+            raise NeuroactrError(
+                f"{source_of(table)}: there is no column '{name}'. If it has another name, say so, as with "
+                f"--column {name}=THEIRS. Found: {', '.join(table.columns[:30])[:300]}."
+            )
+
+
+def texts(table: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column as text. Whole numbers stay whole, though pandas makes floats of them."""
+    cells = table[column]
+    return _text(cells.convert_dtypes() if pd.api.types.is_float_dtype(cells) else cells)
 
 
 def numbers(table: pd.DataFrame, column: str, *, allow_missing: bool = False) -> pd.Series:
@@ -135,7 +156,8 @@ def _text(cells: pd.Series) -> pd.Series:
     return cells.astype("string").str.strip()
 
 
-def _column_name(name: object) -> str:
+def column_name(name: object) -> str:
+    """Return a name in lower case, with `_` between words."""
     return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
 
 
@@ -181,7 +203,7 @@ def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, i
         except csv.Error as error:
             _refuse_quoting(path, error)
         for line, cells in rows:
-            names = {_column_name(cell) for cell in cells if cell}
+            names = {column_name(cell) for cell in cells if cell}
             # Any title has spaces, so they count as a separator only where they reveal required names.
             split = len(names) > 1 and separator != " "
             width = len(names) if split else 0

@@ -43,6 +43,11 @@ def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, 
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6e8ec")
     figure.legend(loc="outside upper right", ncols=len(curves), frameon=False)
+    return data_url(figure)
+
+
+def data_url(figure: Figure) -> str:
+    """Return a figure as an SVG data URL."""
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

@@ -6,6 +6,7 @@ becomes `step learn`, with the `machine` played and its `payoff`. The next trial
 has nothing left to do, and the model starts afresh for each game.
 """
 
+import copy
 import math
 from abc import abstractmethod
 from pathlib import Path
@@ -20,6 +21,7 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.values import Codes
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.tables import flags, need_columns, numbers, refuse
 
 _LONGEST_GAME = 10
 _TIME_LIMIT = 30.0  # seconds
@@ -37,6 +39,7 @@ class _BanditTask(Task):
     model = Path(__file__).parent / "models" / "instance_based.lisp"
     spread: float  # the SD of a machine's payoffs
     bounds = (-math.inf, math.inf)
+    longest = _LONGEST_GAME
 
     def __init__(self, games: int) -> None:
         if games < 1:
@@ -50,11 +53,34 @@ class _BanditTask(Task):
     def stage(self, lab: Lab) -> Experiment:
         return _Session(self, lab)
 
-    def means(self, trials: pd.DataFrame) -> pd.DataFrame:
+    def measured(self, trials: pd.DataFrame) -> pd.DataFrame:
         """By turn within a game: how often a free choice went to the better machine, and how long it took."""
         free = trials[~trials["forced"] & trials["choice"].notna() & (trials["mean_1"] != trials["mean_2"])]
         correct = (free["choice"] == "1") == (free["mean_1"] > free["mean_2"])
-        return free.assign(correct=correct).groupby("turn")[["correct", "rt"]].mean().reset_index()
+        return free.assign(correct=correct).set_index(["agent", "trial"])[["turn", "correct", "rt"]]
+
+    def episodes(self, trials: pd.DataFrame) -> pd.Series:
+        name = "block" if "block" in trials and "game" not in trials else "game"
+        need_columns(trials, name)
+        refuse(trials, name, trials[name].isna(), "each trial belongs to a game")
+        return trials[name]
+
+    def following(self, trials: pd.DataFrame, longest: int) -> tuple[Task, pd.DataFrame]:
+        """A game is as long as its `horizon`, or else its trials. A trial with no `choice` pays nothing."""
+        need_columns(trials, "reward")
+        played, task = trials["choice"].notna(), copy.copy(self)
+        unpaid = played & numbers(trials, "reward", allow_missing=True).isna()
+        refuse(trials, "reward", unpaid, "a choice needs its payoff")
+        forced = flags(trials, "forced").fillna(False) if "forced" in trials else played & False
+        lengths = trials.groupby("episode")["episode"].transform("size")
+        if "horizon" in trials:
+            stated = (
+                numbers(trials, "horizon", allow_missing=True).groupby(trials["episode"]).transform("max")
+            )
+            lengths = lengths.clip(lower=stated)
+        task.games, task.longest = 1, max(longest, _LONGEST_GAME)
+        machine = trials["choice"].map({"1": 1, "2": 2}).where(forced & played, 0)
+        return task, trials.assign(horizon=lengths, played=played, forced_machine=machine, scored=~forced)
 
 
 class Bandit(_BanditTask):
@@ -112,16 +138,17 @@ class _Session(Experiment):
         self._game, self._length, self._turn = (lab.field(0) for _ in range(3))
         columns = {"rt": float, "game": int, "turn": int, "horizon": int, "forced": bool}
         payoffs = dict.fromkeys(("reward", "mean_1", "mean_2"), float)
-        self._records = lab.record(task.games * _LONGEST_GAME, choice=task.options, **columns, **payoffs)
+        self._records = lab.record(task.games * task.longest, choice=task.options, **columns, **payoffs)
 
     def start(self, rows: Rows) -> None:
-        self._means[rows], self._length[rows], self._forced[rows] = self._task.new_game(rows, self._draws)
+        self._means[rows], length, self._forced[rows] = self._task.new_game(rows, self._draws)
+        self._length[rows] = self.lab.observed(rows, "horizon", length)
         self._game[rows], self._turn[rows] = self._game[rows] + 1, 0
         self._ask(rows)
 
     def _ask(self, rows: Rows) -> None:
         lab, turn, length = self.lab, self._turn[rows], self._length[rows]
-        forced, (first, second) = self._forced.at(rows, turn % _LONGEST_GAME), self._means[rows].unbind(dim=1)
+        forced, (first, second) = self._forced_machine(rows), self._means[rows].unbind(dim=1)
         self._records.write(rows, game=self._game[rows], turn=turn + 1, horizon=length, forced=forced > 0)
         self._records.write(rows, mean_1=first, mean_2=second)
         lab.set_buffer(
@@ -129,17 +156,22 @@ class _Session(Experiment):
         )
         lab.after(rows, _TIME_LIMIT)
 
+    def _forced_machine(self, rows: Rows) -> Int[Tensor, " row"]:
+        own = self._forced.at(rows, self._turn[rows] % _LONGEST_GAME)
+        return self.lab.observed(rows, "forced_machine", own)
+
     def on_key(self, rows: Rows, keys: Codes) -> None:
-        machine, forced = self._machine_of(keys), self._forced.at(rows, self._turn[rows] % _LONGEST_GAME)
+        machine, forced = self._machine_of(keys), self._forced_machine(rows)
         allowed = (machine >= 0) & ((forced == 0) | (forced == machine + 1))
         if playing := rows.where(allowed & (self._records.read(rows, "choice") < 0)):
             lab, machine = self.lab, playing.pick(machine).clamp(min=0)
             payoff = self._means.at(playing, machine) + self._task.spread * _normal(self._draws, playing)
-            payoff = payoff.round().clamp(*self._task.bounds)
+            payoff = lab.observed(playing, "reward", payoff.round().clamp(*self._task.bounds))
             self._records.write(playing, choice=machine, reward=payoff, rt=lab.trial_time(playing))
-            lab.set_buffer(
-                playing, "goal", {"step": "learn", "machine": machine + 1, "payoff": payoff.long()}
-            )
+            if paid := playing.where(lab.observed(playing, "played", playing.full(True))):
+                machine = lab.observed(paid, "choice", paid.pick(machine))
+                outcome = {"machine": machine + 1, "payoff": paid.pick(payoff)}
+                lab.set_buffer(paid, "goal", {"step": "learn", **outcome})
 
     def on_idle(self, rows: Rows) -> None:
         turn = self._turn[rows] + 1

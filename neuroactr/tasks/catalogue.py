@@ -13,10 +13,20 @@ from neuroactr.tasks.building_sticks import BuildingSticks
 from neuroactr.tasks.fan import Fan
 from neuroactr.tasks.lexical_decision import LexicalDecision
 from neuroactr.tasks.paired_associates import PairedAssociates
+from neuroactr.tasks.parsing import Parsing
 from neuroactr.tasks.probability_learning import ProbabilityLearning
 from neuroactr.tasks.table import TableTask
 
-_BUILT_IN = (BuildingSticks, PairedAssociates, Fan, ProbabilityLearning, LexicalDecision, Bandit, Horizon)
+_BUILT_IN = (
+    BuildingSticks,
+    PairedAssociates,
+    Fan,
+    ProbabilityLearning,
+    LexicalDecision,
+    Parsing,
+    Bandit,
+    Horizon,
+)
 TASKS: dict[str, Callable[[], Task]] = {task.name: task for task in _BUILT_IN}
 
 

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.tables import source_of
 
 _PLAIN = ("answer", "feedback", "reward", "weight", "block", "stimulus", "sound")
 _TIMES = ("duration", "stimulus_duration", "feedback_duration")
@@ -23,7 +24,7 @@ class Columns:
     """A name may have its number with no `_`, as `x2`, and a time its unit, as `duration (ms)`."""
 
     def __init__(self, table: pd.DataFrame) -> None:
-        self._source = re.sub(r"(:|, row )\d+$", "", str(table.index[0]))
+        self._source = source_of(table)
         self._found: dict[str, tuple[str, float | None]] = {}
         for name in table.columns:
             control, unit = _parse(name)
@@ -52,6 +53,11 @@ class Columns:
         """Return what follows `stimulus` or `sound` in each of those columns: nothing, `_2` and so on."""
         matches = filter(None, map(_NUMBERED.fullmatch, self._found))
         return [match[2] or "" for match in matches if match[1] == kind]
+
+    def controlling(self) -> list[str]:
+        """Return the table's own names of the columns that decide what a trial is like."""
+        controls = set(self._controls()) - {"block", "weight"}
+        return [name for key, (name, _) in self._found.items() if key in controls or key.startswith("goal_")]
 
     def _controls(self) -> list[str]:
         """Return the names that have an effect in this table."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import numbers, refuse
+from neuroactr.io.tables import need_columns, numbers, refuse, texts
 from neuroactr.language.model import Feature, Sound
 from neuroactr.language.values import String, Value
 from neuroactr.tasks.columns import Columns
@@ -40,8 +40,8 @@ class Design:
     def __init__(self, table: pd.DataFrame, x: int, y: int) -> None:
         self._table, self._columns = table, Columns(table)
         lines = enumerate(self._columns.suffixes("stimulus"))
-        texts = [self._texts(f"stimulus{end}", end, x, y + 30 * line) for line, end in lines]
-        self.stimuli = [[text for column in texts if (text := column[row])] for row in range(len(table))]
+        shown = [self._texts(f"stimulus{end}", end, x, y + 30 * line) for line, end in lines]
+        self.stimuli = [[text for column in shown if (text := column[row])] for row in range(len(table))]
         self.sounds = [self._sounds(f"sound{end}") for end in self._columns.suffixes("sound")]
         self.feedback = [[text] if text else [] for text in self._texts("feedback", "_feedback", x, y)]
         self.goal = {
@@ -53,7 +53,7 @@ class Design:
         self.durations, self.exposures = self._seconds("duration"), self._seconds("stimulus_duration")
         pauses = zip(self._seconds("feedback_duration"), self.feedback, strict=True)
         self.feedback_durations = [
-            float(bool(texts)) if math.isnan(pause) else pause for pause, texts in pauses
+            float(bool(screen)) if math.isnan(pause) else pause for pause, screen in pauses
         ]
         self.rewards = self._numbers("reward", math.nan)
         self.weights = self._numbers("weight", 1.0)
@@ -61,6 +61,33 @@ class Design:
             refuse(table, "weight", pd.Series(self.weights) <= 0, "a weight must be above 0")
         self.blocks = pd.factorize(pd.Series(self._cells("block")), use_na_sentinel=False)[0].tolist()
         self._refuse_empty_trials()
+
+    def rows_of(self, trials: pd.DataFrame, in_order: bool) -> pd.Series:
+        """Return the row of the table that each of people's trials was, or NaN where that is not known.
+
+        The columns that both have decide it and, if the table is given `in_order`, the trial's number.
+        """
+        controls = self._columns.controlling()
+        shared = [name for name in controls if name in trials]
+        own, theirs = _keys(self._table, shared), _keys(trials, shared)
+        rows = theirs.map(pd.Series(range(len(own)), index=own).groupby(level=0).first()).astype(float)
+        placed = pd.Series(False, index=trials.index)
+        if in_order:
+            numbered = trials["trial"] - 1
+            agrees = own.to_numpy()[numbered.clip(upper=len(own) - 1)] == theirs
+            placed = (numbered < len(own)) & (agrees | trials["absent"])
+            rows = rows.mask(placed, numbered)
+        if (doubtful := ~placed & ~trials["absent"]).any():
+            for name in controls:
+                if _keys(self._table, [name]).groupby(own).nunique().max() > 1:
+                    need_columns(trials, name)
+        if shared:
+            unseen = [
+                name for name in shared if not _keys(trials, [name]).isin(_keys(self._table, [name])).all()
+            ]
+            reason = "the task has no such trial. To fit other trials, give a table of them as the task"
+            refuse(trials, (unseen or shared)[0], doubtful & rows.isna(), reason)
+        return rows.where(placed | doubtful)
 
     def _refuse_empty_trials(self) -> None:
         """A note or a total under the table would otherwise become a trial."""
@@ -75,10 +102,7 @@ class Design:
     def _cells(self, column: str) -> list[str | None]:
         if not (name := self._columns.find(column)):
             return [None] * len(self._table)
-        cells = self._table[name]
-        # pandas turns a column of whole numbers into floats as soon as one is missing.
-        cells = cells.convert_dtypes() if pd.api.types.is_float_dtype(cells) else cells
-        return [None if pd.isna(cell) else str(cell) for cell in cells.tolist()]
+        return [None if pd.isna(cell) else cell for cell in texts(self._table, name).tolist()]
 
     def _numbers(self, column: str, default: float, most: float = 1e30) -> list[float]:
         if not (name := self._columns.find(column)):
@@ -112,6 +136,14 @@ class Design:
             Text(words, round(left), round(top), (color or "black").lower()) if words else None
             for words, left, top, color in zip(*parts, self._cells(f"color{suffix}"), strict=True)
         ]
+
+
+def _keys(table: pd.DataFrame, columns: list[str]) -> pd.Series:
+    """Return text that is the same for rows whose cells mean the same, such as `5` and `5.0`."""
+    keys = pd.Series("", index=table.index, dtype="string")
+    for name in columns:
+        keys += texts(table, name).fillna("").str.lower().str.replace(r"[.,]0*$", "", regex=True) + "\t"
+    return keys
 
 
 def _sound(cell: str, onset: float, duration: float) -> Sound:

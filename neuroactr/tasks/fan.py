@@ -62,6 +62,6 @@ class _Session(TableSession):
         self._by_person, self._by_place = map(lab.switch, task.cues)
 
     def begin(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
-        first_half = row < self.records.trials // 2
+        first_half = row < len(self._task.table) // 2
         self._by_person[rows], self._by_place[rows] = first_half, ~first_half
         super().begin(rows, row)

@@ -35,7 +35,8 @@ class PairedAssociates(TableTask):
         ]
         super().__init__(trials, shuffle=True)
 
-    def means(self, trials: pd.DataFrame) -> pd.DataFrame:
+    def measured(self, trials: pd.DataFrame) -> pd.DataFrame:
         """As published: `rt` is each agent's mean over its correct answers in a block, or 0 for none."""
         each = trials.assign(rt=trials["rt"].where(trials["correct"])).groupby(["block", "agent"])
-        return each[["correct", "rt"]].mean().fillna(0).groupby("block").mean().reset_index()
+        means = each.agg({"trial": "max", "correct": "mean", "rt": "mean"}).fillna(0).reset_index()
+        return means.set_index(["agent", "trial"])

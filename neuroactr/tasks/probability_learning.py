@@ -1,6 +1,7 @@
 """Probability learning: guess the fall of a biased coin."""
 
 from pathlib import Path
+from types import MappingProxyType
 
 import pandas as pd
 
@@ -15,6 +16,7 @@ class ProbabilityLearning(TableTask):
 
     name = "probability-learning"
     model = Path(__file__).parent / "models" / "probability_learning.lisp"
+    leads_to = MappingProxyType({"heads": ("call-heads",), "tails": ("call-tails",)})
     # As unit 6 of the ACT-R 7 tutorial gives them, from Friedman, M. P., Burke, C. J., Cole, M., Keller,
     # L., Millward, R. B., & Estes, W. K. (1964). Two-choice behavior under extended training with shifting
     # probabilities of reinforcement. In R. C. Atkinson (Ed.), Studies in mathematical psychology.

@@ -1,8 +1,10 @@
 """The general task: an experiment that is a table of trials."""
 
+import copy
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +109,19 @@ class TableTask(Task):
             )
         return trials
 
+    def episodes(self, trials: pd.DataFrame) -> pd.Series | None:
+        return pd.Series(range(len(trials)), index=trials.index) if self.reset else None
+
+    def following(self, trials: pd.DataFrame, longest: int) -> tuple[Task, pd.DataFrame]:
+        """Each trial is a row of the table. One that the data lack and the order does not fix is drawn."""
+        rows = self.design.rows_of(trials, in_order=not (self.shuffle or self.draws))
+        limits = pd.Series(self.design.durations).fillna(self.time_limit).reindex(rows).to_numpy()
+        keys = {str(label): key for key, label in self.labels.items()}
+        task = copy.copy(self)
+        task.draws, task.ending = longest, replace(self.ending, words="")
+        responses = trials["choice"].map(lambda name: keys.get(name) or response_name(name), "ignore")
+        return task, trials.assign(row=rows, time_limit=limits, choice=responses)
+
 
 class TableSession(Experiment):
     """Runs a `TableTask`. A subclass can extend `begin`, which starts each trial."""
@@ -173,7 +188,13 @@ class TableSession(Experiment):
 
     def start(self, rows: Rows) -> None:
         self.records.write_all(rows, "row", self._order(rows))
-        self.begin(rows, self.records.read(rows, "row"))
+        self._begin_next(rows)
+
+    def _begin_next(self, rows: Rows) -> None:
+        own = self.records.read(rows, "row")
+        if (row := self.lab.observed(rows, "row", own)) is not own:
+            self.records.write(rows, row=row)
+        self.begin(rows, row)
 
     def _order(self, rows: Rows) -> Int[Tensor, "#row trial"]:
         """Return the row of the table that each agent gets on each trial."""
@@ -265,7 +286,7 @@ class TableSession(Experiment):
         if going_on := self.lab.next_trial(rows):
             if self._task.reset:
                 self.lab.reset(going_on)
-            self.begin(going_on, self.records.read(going_on, "row"))
+            self._begin_next(going_on)
         if self._task.ending.words and (last := rows.where(self.lab.status[rows] == FINISHED)):
             self.lab.status[last], self._phase[last] = RUNNING, _ENDING
             self._show(last, last.full(len(self._look) - 1))

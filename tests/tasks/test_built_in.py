@@ -18,6 +18,7 @@ SHORT = [
     na.Fan(),
     na.ProbabilityLearning(trials=8),
     na.LexicalDecision(),
+    na.Parsing(),
     na.Bandit(games=2),
     na.Horizon(games=2),
 ]

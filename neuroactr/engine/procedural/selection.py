@@ -33,7 +33,8 @@ class UtilitySelection:
             scale = self._core.number("egs", contested) if self._noisy else None
             own = conflict.identities
             identities = rules.identity.take(productions) if own is None else contested.pick(own)
-            entrants = Entrants(utilities, identities, scale, self._threshold(contested))
+            options = rules.option.take(productions) if rules.has_options else None
+            entrants = Entrants(utilities, identities, scale, self._threshold(contested), options=options)
             winner, _, passed = self._contest.choose(contested, entrants)
             if details := self._parts.details:
                 chances = details.chances(utilities, scale, entrants.threshold)
@@ -42,7 +43,8 @@ class UtilitySelection:
                 )
             position, found = contested.place(position, winner), contested.place(found, passed)
         if rules.has_options:
-            self._report_decision(rows, rules, conflict, position, found)
+            with torch.set_grad_enabled(torch.is_grad_enabled() and not self._parts.lab.script):
+                self._report_decision(rows, rules, conflict, position, found)
         return position, found
 
     def _threshold(self, rows: Rows) -> PerAgent | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 from jaxtyping import Float, Int
@@ -13,6 +14,7 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.tables import need_columns, numbers, refuse
 from neuroactr.language.model import Feature
 from neuroactr.tasks.building_sticks.narration import SticksNarration
 from neuroactr.tasks.building_sticks.problems import CLASSIC, HUMAN_OVERSHOOT_PERCENT, Problem
@@ -25,7 +27,7 @@ _LONGEST = 2000  # pixels
 _LEFT, _BUILT_Y = 75, 135
 _STICKS = ((35, "black"), (60, "black"), (85, "black"), (110, "green"))  # A, B, C and the target
 _BUTTONS = (("A", 23, 40), ("B", 48, 40), ("C", 73, 40), ("Reset", 123, 65))  # label, y, width
-_B, _RESET = 1, 3
+_A, _B, _C, _RESET = range(4)
 
 
 class BuildingSticks(Task):
@@ -58,6 +60,26 @@ class BuildingSticks(Task):
 
     def stage(self, lab: Lab) -> Experiment:
         return _Session(self, lab)
+
+    def following(self, trials: pd.DataFrame, longest: int) -> tuple[Task, pd.DataFrame]:
+        """The problems are those in `a`, `b`, `c` and `target` or else the task's own, in order."""
+        in_order = None if self.trials else pd.DataFrame(self.problems).reindex(trials["trial"] - 1)
+        if in_order is not None and not any(name in trials for name in Problem._fields):
+            beyond = trials["trial"] > len(self.problems)
+            refuse(trials, "trial", beyond, f"the task has {len(self.problems)} problems. Give their lengths")
+            lengths = in_order.set_axis(trials.index)
+        else:
+            need_columns(trials, *Problem._fields)
+            lengths = pd.DataFrame({n: numbers(trials, n, allow_missing=True) for n in Problem._fields})
+            for name, sizes in lengths.items():
+                bad = ~(sizes.between(1, _LONGEST) & (sizes % 1 == 0)) & ~trials["absent"]
+                refuse(trials, str(name), bad, f"a length is a whole number from 1 to {_LONGEST}")
+            if in_order is not None:
+                lengths = lengths.mask(lengths.isna(), in_order.to_numpy())
+        seen = lengths.dropna().astype(int).drop_duplicates()
+        task = BuildingSticks(seen.to_numpy().tolist(), longest, self.leads_to)
+        problem = pd.MultiIndex.from_frame(seen).get_indexer(pd.MultiIndex.from_frame(lengths))
+        return task, trials.assign(problem=np.where(problem < 0, np.nan, problem))
 
 
 def _checked(lengths: Sequence[int]) -> Problem:
@@ -104,7 +126,7 @@ class _Session(Experiment):
     def start(self, rows: Rows) -> None:
         lab = self.lab
         problem = self._draws.below(rows, len(self._problems)) if self._draws else self._records.trial(rows)
-        lengths = self._problems.index_select(0, problem)
+        lengths = self._problems.index_select(0, lab.observed(rows, "problem", problem))
         self._lengths[rows], self._built[rows] = lengths, 0
         self._records.write(rows, **dict(zip(Problem._fields, lengths.unbind(dim=1), strict=True)))
         self._panel.show(rows)
@@ -152,6 +174,21 @@ class _Session(Experiment):
         if solved := rows.where(built == target):
             records.write(solved, solved=True, last_click=self.lab.trial_time(solved))
             self._done.show(solved)
+
+    def perform(self, rows: Rows, options: Int[Tensor, " row"]) -> None:
+        """For a player with no hands: climb from the chosen stick and, if that fails, from the other."""
+        self._climb(rows, _B + options)
+        if failed := rows.where(~self._records.read(rows, "solved")):
+            self._press(failed, failed.full(_RESET))
+            self._climb(failed, _C - failed.pick(options))
+
+    def _climb(self, rows: Rows, button: Int[Tensor, " row"]) -> None:
+        while rows:
+            self._press(rows, button)
+            a, _, c, target = self._lengths[rows].unbind(dim=1)
+            gap = (target - self._built[rows]).abs()
+            rows = rows.where(gap >= torch.minimum(a, c))
+            button = rows.pick(torch.where(gap >= c, _C, _A))
 
     def on_idle(self, rows: Rows) -> None:
         records = self._records

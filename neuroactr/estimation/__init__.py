@@ -1,0 +1,1 @@
+"""The likelihood of observed trials, and fitting parameters to them."""
