@@ -1,0 +1,1 @@
+"""Recursive rules induced from examples."""

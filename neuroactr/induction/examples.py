@@ -1,0 +1,251 @@
+"""A function's examples as a table, which the search reads forwards and backwards."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+from neuroactr.induction.reading import fault, line_of
+from neuroactr.induction.terms import (
+    ANY,
+    CONS,
+    EMPTY,
+    SUCCESSOR,
+    ZERO,
+    Binding,
+    Rule,
+    Term,
+    brief,
+    by_function,
+    match,
+    substitute,
+    subterms,
+    term,
+    variables,
+)
+
+Values = tuple[Term, ...]
+Path = tuple[int, ...]  # an argument's number, then the way down into it
+
+
+class Example(NamedTuple):
+    inputs: Values
+    output: Term
+
+
+def standard(inputs: Values, output: Term) -> Example:
+    """Number the variables in order, so that examples which differ only in those names are equal."""
+    names = {name: term(f"V{at}") for at, name in enumerate(dict.fromkeys(variables(*inputs)))}
+    return Example(tuple([substitute(each, names) for each in inputs]), substitute(output, names, ANY))
+
+
+def repeats(inputs: Values) -> int:
+    found = variables(*inputs)
+    return len(found) - len(set(found))
+
+
+def is_simple(value: Term) -> bool:
+    """Tell whether a value is a name or a number."""
+    return value.head == SUCCESSOR or not (value.arguments or value is EMPTY)
+
+
+class Table:
+    """The distinct examples of one function."""
+
+    def __init__(self, name: str, examples: Iterable[Example]) -> None:
+        self.name, self.examples = name, tuple(dict.fromkeys(examples))
+        self.arity = len(self.examples[0].inputs)
+        self._values: dict[Values, Term | None] = dict(self.examples)
+        self._general = [each for each in self.examples if not all(part.ground for part in each.inputs)]
+
+    @cached_property
+    def _compares(self) -> bool:
+        """Only a function with a repeated variable in an example shows that it tells its variables apart."""
+        return any(repeats(each.inputs) for each in self._general)
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The arguments, largest first: those narrow the choice of examples most."""
+        return sorted(range(self.arity), key=lambda at: -sum(each.inputs[at].size for each in self.examples))
+
+    @cached_property
+    def recursive(self) -> set[tuple[tuple[str, int], int]]:
+        """Each constructor and argument number through which the inputs can grow without end."""
+        parts = subterms(*(part for each in self.examples for part in each.inputs))
+        nested = {
+            (part.symbol, at)
+            for part in parts
+            for at, inner in enumerate(part.arguments)
+            if inner.symbol == part.symbol and part.head != CONS
+        }
+        return nested | {((CONS, 2), 1), ((SUCCESSOR, 1), 0)}
+
+    @property
+    def is_general(self) -> bool:
+        """Whether the examples are rules already, as swap(pair(A,B)) = pair(B,A) is."""
+        parts = subterms(*(part for each in self.examples for part in each.inputs))
+        return all(part.is_variable or part.arguments for part in parts)
+
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether the inputs are a classifier's attributes: constants or, among three or more, numerals."""
+        parts = [part for each in self.examples for part in each.inputs]
+        return all(part.ground and (part.size == 1 or (self.arity > 2 and is_simple(part))) for part in parts)
+
+    @cached_property
+    def constant_places(self) -> set[Path]:
+        """The places where every example's inputs have one and the same ground term."""
+        found = set()
+        columns = zip(*(example.inputs for example in self.examples), strict=True)
+        queue: list[tuple[Path, Values]] = [((at,), values) for at, values in enumerate(columns)]
+        for path, values in queue:
+            if len({value.symbol for value in values}) == 1:
+                found |= {path} if values[0].ground and len(set(values)) == 1 else set()
+                inner = zip(*(value.arguments for value in values), strict=True)
+                queue += [((*path, at), parts) for at, parts in enumerate(inner)]
+        return found
+
+    def value(self, inputs: Values) -> Term | None:
+        """Return the output for these inputs, if they are an instance of an example."""
+        if inputs not in self._values:
+            self._values[inputs] = self._instance(inputs)
+        return self._values[inputs]
+
+    def _instance(self, inputs: Values) -> Term | None:
+        at = self.order[0]
+        size = inputs[at].size
+        for example in self._general:
+            if example.inputs[at].size <= size:
+                binding = match(example.inputs, inputs)
+                if binding is not None and (not self._compares or _all_differ(binding.values())):
+                    return substitute(example.output, binding)
+        return None
+
+    def sources(self, output: Term) -> list[Values]:
+        """Return the inputs, in `order`, that give this output. `ANY` marks what it leaves open."""
+        return [
+            tuple([substitute(example.inputs[at], binding, ANY) for at in self.order])
+            for example in self.examples
+            if (binding := _produces(example.output, output)) is not None
+        ]
+
+
+def _all_differ(values: Iterable[Term]) -> bool:
+    listed = list(values)
+    return len(set(listed)) == len(listed)
+
+
+def _produces(pattern: Term, output: Term) -> Binding | None:
+    """As `match`, for an output that may have open parts."""
+    if not output.vague:
+        return match((pattern,), (output,))
+    binding: Binding = {}
+    pending = [(pattern, output)]
+    while pending:
+        pattern, output = pending.pop()
+        if output is ANY:
+            continue
+        if pattern.is_variable:
+            binding[pattern] = output
+        elif pattern.symbol == output.symbol:
+            pending += zip(pattern.arguments, output.arguments, strict=True)
+        else:
+            return None
+    return binding
+
+
+def tables(equations: Iterable[Rule]) -> dict[str, Table]:
+    return {
+        name: Table(name, (standard(rule.left.arguments, rule.right) for rule in rules))
+        for name, rules in by_function(equations).items()
+    }
+
+
+def as_rules(equations: Iterable[Rule]) -> list[Rule]:
+    """Order examples so that the first that matches is the right one: member(X,[X]) before member(X,[A])."""
+    return sorted(equations, key=lambda rule: -repeats(rule.left.arguments))
+
+
+def refuse_contradictions(equations: Sequence[Rule]) -> None:
+    if clashes := contradictions(equations):
+        later, earlier = clashes[0]
+        others = "".join(
+            f" Also, {line_of(second, later)} contradicts {line_of(first, later)}."
+            for second, first in clashes[1:10]
+        )
+        raise fault(
+            later,
+            f"{line_of(later, later)} contradicts {line_of(earlier, later)}: "
+            f"{brief(later.left)} = {brief(later.right)}, but {brief(earlier.left)} = {brief(earlier.right)}."
+            f"{others} Correct or remove one of the two.",
+        )
+
+
+def contradictions(equations: Sequence[Rule]) -> list[tuple[Rule, Rule]]:
+    """Return the pairs of examples, later one first, that give different results for some one input."""
+    found: list[tuple[Rule, Rule]] = []
+    for rules in by_function(equations).values():
+        seen: dict[Values, tuple[Term, Rule]] = {}
+        for rule in rules:
+            inputs, output = standard(rule.left.arguments, rule.right)
+            known, earlier = seen.setdefault(inputs, (output, rule))
+            if known is not output:
+                found.append((rule, earlier))
+        if not all(rule.left.ground for rule in rules):
+            pairs = combinations((rule for _, rule in seen.values()), 2)
+            found += [(later, earlier) for earlier, later in pairs if _clash(earlier, later)]
+    return found
+
+
+def _clash(first: Rule, second: Rule) -> bool:
+    """Unify the left sides, keeping each line's variables apart, and compare the results."""
+    if not _overlap(first.left, second.left):
+        return False
+    apart = {name: term(name.head + "'") for name in variables(second.left)}
+    binding: Binding = {}
+    pending = [(first.left, substitute(second.left, apart))]
+    while pending:
+        one, other = (substitute(side, binding) for side in pending.pop())
+        one, other = (other, one) if other.is_variable else (one, other)
+        if one.is_variable and one is not other:
+            if one in variables(other):
+                return False
+            binding = {name: substitute(value, {one: other}) for name, value in binding.items()} | {
+                one: other
+            }
+        elif one.symbol == other.symbol:
+            pending += zip(one.arguments, other.arguments, strict=True)
+        else:
+            return False
+    lines = (set(variables(first.left)), apart.values())
+    return all(_all_differ(binding.get(name, name) for name in line) for line in lines) and (
+        substitute(first.right, binding) is not substitute(substitute(second.right, apart), binding)
+    )
+
+
+def _overlap(one: Term, other: Term) -> bool:
+    """A quick test that most pairs fail."""
+    if one.is_variable or other.is_variable or (one.ground and other.ground):
+        return one is other or not (one.ground and other.ground)
+    return one.symbol == other.symbol and all(map(_overlap, one.arguments, other.arguments))
+
+
+def with_variables(examples: Sequence[Rule], background: Sequence[Rule]) -> tuple[list[Rule], list[Rule]]:
+    """Turn constants that are only passed along into variables: reverse([a,b]) = [b,a] is about any list.
+
+    One that ends a recursive structure stays, as nil does. All stay if their names matter: if a result has
+    one that its line's arguments lack, or if the examples would contradict each other.
+    """
+    equations = [*examples, *background]
+    parts = list(subterms(*(part for rule in examples for part in rule.left.arguments)))
+    atoms = {part for part in parts if part.ground and not part.arguments} - {EMPTY, ZERO}
+    places = [(inner, (part.symbol, at)) for part in parts for at, inner in enumerate(part.arguments)]
+    results = set(subterms(*(rule.right for rule in examples)))
+    if examples[2:] and places and (atoms & results or any(inner in atoms for inner, _ in places)):
+        recursive = {place for table in tables(equations).values() for place in table.recursive}
+        atoms -= {inner for inner, place in places if place in recursive}
+        made = (set(subterms(rule.right)).difference(subterms(rule.left)) for rule in equations)
+        if atoms and all(map(atoms.isdisjoint, made)):
+            lifted = [rule.replaced({atom: term(f"V'{atom}") for atom in atoms}) for rule in equations]
+            equations = equations if contradictions(lifted) else lifted
+    return equations[: len(examples)], equations[len(examples) :]
