@@ -14,7 +14,7 @@ from neuroactr.bayes.loading import NetworkLike, load_network
 from neuroactr.bayes.network import BayesianNetwork, Evidence, Observed
 from neuroactr.bayes.rounding import COPIES, Copies, Rounding
 from neuroactr.bayes.sampling import Sampler
-from neuroactr.bayes.support import Allowed, ImpossibleEvidence, Support
+from neuroactr.bayes.support import Allowed, Support, rounded_support
 from neuroactr.bayes.tally import Estimate, Tally
 from neuroactr.engine.devices import choose_device, threads_for
 from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
@@ -60,10 +60,9 @@ class Inference:
     @property
     def summary(self) -> dict[str, Any]:
         """All but the history, ready for JSON."""
-        names = (
-            "evidence posteriors standard_errors worlds counted_worlds effective_worlds evidence_probability"
-        )
-        facts = (*names.split(), "evidence_probability_error", "log_evidence_probability", "seconds")
+        counts = ("worlds", "counted_worlds", "effective_worlds", "seconds")
+        chances = ("evidence_probability", "evidence_probability_error", "log_evidence_probability")
+        facts = ("evidence", "posteriors", "standard_errors", *counts, *chances)
         rounding = self.rounding and asdict(self.rounding)
         own = {name: getattr(self, name) for name in facts}
         return {"network": self.network.name, **own, "rounding": rounding, **self.settings}
@@ -71,10 +70,7 @@ class Inference:
     @property
     def table(self) -> "pd.DataFrame":
         """A row for each state: `variable`, `state`, `probability` and `standard_error`."""
-        import pandas as pd
-
-        columns = ["variable", "state", "probability", "standard_error"]
-        return pd.DataFrame(rows_of(self.posteriors, self.standard_errors), columns=columns)
+        return table_of(self.posteriors, self.standard_errors)
 
     @property
     def headline(self) -> str:
@@ -92,6 +88,15 @@ class Inference:
 def rows_of(shares: ByState, errors: ByState) -> list[tuple[str, str, float, float]]:
     """Return each variable and state with its two numbers."""
     return [(v, state, share, errors[v][state]) for v in shares for state, share in shares[v].items()]
+
+
+def table_of(shares: ByState, errors: ByState) -> "pd.DataFrame":
+    """Return those rows as a table."""
+    import pandas as pd
+
+    return pd.DataFrame(
+        rows_of(shares, errors), columns=["variable", "state", "probability", "standard_error"]
+    )
 
 
 def format_table(shares: ByState, errors: ByState) -> str:
@@ -125,7 +130,7 @@ def infer(
     support = Support(network, observed)
     copied = Copies(network, copies) if encoding == "copies" else None
     simulated = copied.network if copied else network
-    drawable = rounded_support(copied, observed) if copied else support
+    drawable = rounded_support(network, copied, observed) if copied else support
     chosen = choose_device(device, worlds)
     dropping, weighting = (observed, {}) if method == "drop" else ({}, observed)
     with torch.inference_mode(), threads_for(0), progress_bar(progress, worlds, "worlds") as show:
@@ -148,17 +153,6 @@ def infer(
     )
 
 
-def rounded_support(copies: Copies, observed: Observed) -> Support:
-    """Return the support of the rounded network, for evidence that the true one allows."""
-    try:
-        return Support(copies.network, observed)
-    except ImpossibleEvidence:
-        raise NeuroactrError(
-            f"with at most {copies.rounding.copies:,} copies a row, the evidence "
-            f"{copies.network.describe(observed)} is rounded to probability 0. Allow more copies."
-        ) from None
-
-
 def _check_options(worlds: int, method: str, encoding: str) -> None:
     if not 1 <= worlds < 1e15 or worlds != int(worlds):
         raise NeuroactrError(f"the number of worlds must be a whole number, at least 1, not {worlds}.")
@@ -173,8 +167,8 @@ def _check_enough(tally: Tally, support: Support, worlds: int, adapted: bool) ->
         support.search()
         raise NeuroactrError(f"none of the {worlds:,} worlds agrees with the evidence. {remedy}")
     if tally.effective < min(_FEW_WORLDS, worlds / 10):
-        message = f"only {tally.effective:.0f} of {worlds:,} worlds are effective, so the standard errors are rough."
-        warnings.warn(f"{message} {remedy}", ModelWarning, stacklevel=3)
+        few = f"only {tally.effective:.0f} of {worlds:,} worlds are effective"
+        warnings.warn(f"{few}, so the standard errors are rough. {remedy}", ModelWarning, stacklevel=3)
 
 
 def _by_state(

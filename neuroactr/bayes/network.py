@@ -81,6 +81,18 @@ class BayesianNetwork:
             observed[position] = node.states.index(str(state))
         return observed
 
+    def assignment(self, text: str) -> tuple[str, str]:
+        """Read `VAR=STATE`. Either name may be quoted, or hold a `=` itself, as `>=7.5` does."""
+        cuts = [(text[:k], text[k + 1 :]) for k, character in enumerate(text) if character == "="]
+        cuts += [(variable.strip(" \"'"), state.strip(" \"'")) for variable, state in cuts]
+        if not cuts:
+            raise NeuroactrError(f"evidence is written VAR=STATE, such as rain=yes, not '{text}'.")
+        known = [cut for cut in cuts if cut[0] in self.position]
+        whole = [cut for cut in known if cut[1] in self.nodes[self.position[cut[0]]].states]
+        variable, state = (whole or known or cuts)[0]
+        self.observe({variable: state})
+        return variable, state
+
     def describe(self, observed: Observed) -> str:
         """Return evidence as it is written on the command line."""
         return ", ".join(f"{self.nodes[v].name}={self.nodes[v].states[s]}" for v, s in observed.items())

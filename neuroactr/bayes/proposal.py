@@ -25,7 +25,7 @@ class Proposals:
         self._network, self._allowed = network, allowed
         self.leaning = network.ancestry(observed)
         # Every possible outcome keeps some chance, or a rare world could carry a huge weight.
-        self._floor = min(0.02, 0.5 / max(len(self.leaning), 1))
+        self._floor = min(0.06, 1.5 / max(len(self.leaning), 1))
 
     def plain(self) -> Tables:
         """Return the tables of likelihood weighting: observed variables just take their states."""
@@ -37,8 +37,12 @@ class Proposals:
         return self._with({v: self._network.tables[v] * likelihoods[v] for v in self.leaning}, self._floor)
 
     def improved(self, tables: Tables, seen: Tables) -> Tables:
-        """Move `tables` toward `seen`, the effective number of worlds in which each entry was drawn."""
-        return self._with({v: seen[v] + _PRIOR_WORLDS * tables[v] for v in self.leaning}, self._floor)
+        """Return tables under which the worlds just drawn from `tables` would vary least in weight.
+
+        `seen` has the summed squared weights of those that drew each entry, in units of effective worlds.
+        """
+        wanted = {v: np.sqrt((seen[v] + _PRIOR_WORLDS * tables[v]) * tables[v]) for v in self.leaning}
+        return self._with(wanted, self._floor)
 
     def _with(self, changed: Mapping[int, np.ndarray], floor: float) -> Tables:
         tables = list(self._network.tables)

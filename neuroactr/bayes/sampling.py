@@ -1,5 +1,6 @@
 """Streams worlds through the engine in blocks, and weights or drops them by the evidence."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -16,7 +17,7 @@ from neuroactr.bayes.tally import Tally
 from neuroactr.bayes.worlds import Drawn, Entries, Offsets, Worlds, first_states, flat, shaped
 from neuroactr.engine.devices import block_size
 
-_BLOCK_SLOTS = 128  # a block of worlds with more slots than this is made smaller
+_BLOCK_SLOTS, _SMALLEST_BLOCK = 128, 2048  # worlds of more slots than this come in smaller blocks
 # Adaptation may use this share of the worlds, in rounds of these sizes. It ends at this efficiency.
 _ADAPTING, _ROUNDS, _SMALLEST_ROUND, _LARGEST_ROUND, _EFFICIENT = 0.25, 10, 500, 16_384, 0.5
 _PATIENCE = 3  # rounds that bring no gain
@@ -66,7 +67,8 @@ class Sampler:
         tally = self._adapt(worlds) if self._offsets else self._new_tally()
         most = block_size(self._device) * _BLOCK_SLOTS // max(len(self._network.nodes), _BLOCK_SLOTS)
         while left := worlds - self._worlds.drawn:
-            tally.add(self._draw(-(-left // -(-left // max(most, 1024))))[0])
+            blocks = math.ceil(left / max(most, _SMALLEST_BLOCK))
+            tally.add(self._draw(math.ceil(left / blocks))[0])
             watch(self._worlds.drawn)
         return tally
 
@@ -96,18 +98,18 @@ class Sampler:
             if best.efficiency >= _EFFICIENT:
                 break
             if tally.effective and entries is not None:
-                weights = _effective_weights(drawn.log_weights).repeat(len(entries))
+                weights = _squared_weights(drawn.log_weights).repeat(len(entries))
                 seen = entries.view(-1).bincount(weights, len(self._log_ratios)).cpu().numpy()
                 self._draw_from(self._proposals.improved(self._tables, shaped(seen, self._tables)))
         self._draw_from(best_tables)
         return best
 
 
-def _effective_weights(log_weights: Float[Tensor, " world"]) -> Float[Tensor, " world"]:
-    """Return weights that sum to their effective number, evened out if a few worlds would have them all."""
+def _squared_weights(log_weights: Float[Tensor, " world"]) -> Float[Tensor, " world"]:
+    """Return squares that sum to the effective number of worlds, evened out if a few would have it all."""
     wanted = min(_STEADY_WORLDS, int(log_weights.isfinite().sum()) / 2)
     for power in 0.7 ** np.arange(20):
         shares = (power * log_weights).softmax(dim=0)
         if (effective := 1 / shares.square().sum()) >= wanted:
             break
-    return shares * effective
+    return (shares * effective).square()

@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool
 
 from neuroactr.bayes.network import BayesianNetwork, Observed
+from neuroactr.bayes.rounding import Copies
 from neuroactr.io.errors import NeuroactrError
 
 Allowed = list[Bool[np.ndarray, " state"]]  # for each variable
@@ -71,6 +72,20 @@ class Support:
             f"the evidence {self._network.describe(self._observed)} is impossible: "
             "the network gives it probability 0, so there is no posterior."
         )
+
+
+def rounded_support(network: BayesianNetwork, copies: Copies, observed: Observed) -> Support:
+    """Return the support of the rounded network. Raise if the evidence is impossible in it, and say why."""
+    Support(network, observed).search()
+    try:
+        rounded = Support(copies.network, observed)
+        rounded.search()
+    except ImpossibleEvidence:
+        raise NeuroactrError(
+            f"with at most {copies.rounding.copies:,} copies a row, the evidence "
+            f"{network.describe(observed)} is rounded to probability 0. Allow more copies."
+        ) from None
+    return rounded
 
 
 def _fixed(allowed: Allowed, variable: int, state: int) -> Allowed:

@@ -20,12 +20,12 @@ class Estimate(NamedTuple):
 
 
 class Tally:
-    """The weight of the worlds that are in each state, with the estimate at every doubling of their number."""
+    """The weight of the worlds in each state, with the estimate at every doubling of their number."""
 
     def __init__(self, states: int) -> None:
         self.worlds = 0
         self._marked: list[Estimate] = []
-        self._scale = -math.inf  # the sums are of weights divided by exp of this
+        self._scale = -math.inf  # the log of the heaviest weight, which is the unit of the sums
         self._totals, self._by_state = np.zeros(2), np.zeros((2, states))  # of weights, and of their squares
 
     def add(self, drawn: Drawn) -> None:
@@ -73,8 +73,8 @@ class Tally:
         (total, squares), (own, own_squares) = self._totals, self._by_state
         shares = (own / total).clip(0, 1)
         variances = (own_squares * (1 - 2 * shares) + squares * shares**2).clip(min=0) / total**2
-        # A state that no world has reached is not thereby known to be impossible: allow for one more world.
-        return Estimate(self.worlds, self.effective, shares, np.sqrt(variances + (1 + self.effective) ** -2))
+        # A state that no world has reached may yet be: allow for one more world, as heavy as the heaviest.
+        return Estimate(self.worlds, self.effective, shares, np.sqrt(variances).clip(min=1 / (1 + total)))
 
     def history(self) -> list[Estimate]:
         """Return the estimates so far, the present one last."""

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 from neuroactr.bayes.encoding import DONE, Encoding
 from neuroactr.bayes.network import BayesianNetwork, Tables
 from neuroactr.engine.agents import Agents
-from neuroactr.engine.noise import agent_keys
 from neuroactr.engine.run import Run
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.values import index_of
@@ -87,12 +86,11 @@ class Worlds:
     def draw(self, count: int) -> Drawn:
         """Simulate the next `count` worlds."""
         engine = self._run.engine
-        core = engine.core
-        run = Run(engine, core.schema.new_state(count, core.device))
-        core.key[run.everyone] = agent_keys(self._seed, self.drawn, count, core.device)
-        engine.start(run.everyone)
+        if count != self._run.state.count:
+            self._run = Run(engine, engine.core.schema.new_state(count, engine.core.device))
+        self._run.restart(self._seed, self.drawn).advance()
         self.drawn += count
-        return read_worlds(run.advance(), self._encoding)
+        return read_worlds(self._run, self._encoding)
 
 
 class Entries:
