@@ -30,7 +30,7 @@ def advice(table: Table) -> str:
     if larger := next(_neighbours(largest, table, grow=True), None):
         return (
             f"No smaller examples are missing. Check each result, and add the next larger, such as "
-            f"{brief(_tidy(larger), 80)}. If the rules need another function, give its examples as background."
+            f"{brief(_tidy(larger), 80)}. If the rules need another function, give it as background."
         )
     return "Add examples with larger inputs."
 

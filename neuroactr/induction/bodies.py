@@ -54,7 +54,7 @@ class Bodies:
         self._region, self._scope, self._invent = region, scope, invent
         self._goals: dict[Wanted, _Goal] = {}
         self._arguments: dict[tuple[Wanted, Table], Wanted | None] = {}
-        self._calls: dict[tuple[Table | Term, ...], Found | None] = {}
+        self._calls: dict[tuple[Table, Values], Found | None] = {}
         self._inputs = [example.inputs for example in region.examples]
         self._places: dict[int, list[Found]] = {}
         for each in region.positions:
@@ -134,7 +134,7 @@ class Bodies:
 
     def call(self, table: Table, parts: tuple[Found, ...]) -> Found | None:
         """Return the call with these arguments, if the examples know its values and it can end."""
-        key = (table, *[part.term for part in parts])
+        key = (table, tuple([part.term for part in parts]))
         if key not in self._calls:
             self._calls[key] = self._new_call(table, parts)
         return self._calls[key]

@@ -10,7 +10,7 @@ from neuroactr.io.errors import NeuroactrError, suggest
 
 Stacks = frozenset[tuple[int, ...]]  # each from its top block down
 
-# What a learner knows of blocks beforehand. Block 0 is the table, and put(B,D,S) is S after B has moved onto D.
+# What a learner knows of blocks beforehand. 0 is the table, and put(B,D,S) is S after B has moved onto D.
 BLOCKS_LIBRARY = """\
 istower(0,S) = true
 istower(s(N),S) = istower(N,S) if on(s(N),N,S)
@@ -160,7 +160,7 @@ def _blocks_background(plans: Sequence[Plan], blocks: int) -> Iterator[str]:
 
 
 def acquire_skill(domain: str) -> InducedRules:
-    """Solve the smallest problems of "hanoi", "rocket" or "tower" by search, and induce rules from the plans."""
+    """Induce rules from a planner's solutions to the smallest "hanoi", "rocket" or "tower" problems."""
     if domain == "hanoi":
         return induce([find_plan(Hanoi(discs)).equation for discs in (1, 2, 3)])
     if domain == "rocket":

@@ -56,6 +56,7 @@ class Table:
         self.name, self.examples = name, tuple(dict.fromkeys(examples))
         self.arity = len(self.examples[0].inputs)
         self._values: dict[Values, Term | None] = dict(self.examples)
+        self._sources: dict[Term, list[Values]] = {}
         self._general = [each for each in self.examples if not all(part.ground for part in each.inputs)]
 
     @cached_property
@@ -123,11 +124,14 @@ class Table:
 
     def sources(self, output: Term) -> list[Values]:
         """Return the inputs, in `order`, that give this output. `ANY` marks what it leaves open."""
-        return [
-            tuple([substitute(example.inputs[at], binding, ANY) for at in self.order])
-            for example in self.examples
-            if (binding := _produces(example.output, output)) is not None
-        ]
+        if output not in self._sources:
+            self._sources[output] = [
+                tuple([substitute(example.inputs[at], binding, ANY) for at in self.order])
+                for example in self.examples
+                if output.vague or example.output.size <= output.size
+                if (binding := _produces(example.output, output)) is not None
+            ]
+        return self._sources[output]
 
 
 def _all_differ(values: Iterable[Term]) -> bool:

@@ -1,6 +1,7 @@
 """Writes rules and one problem as an ACT-R model file."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from textwrap import indent
 
 from neuroactr.induction.productions import Compiler, Names, production
@@ -32,6 +33,7 @@ _HEADER = """\
 {chunks})
 
 (goal-focus (state start parent nobody))
+(declare-buffer-usage imaginal solution :all)
 """
 
 
@@ -41,9 +43,7 @@ def model_text(compiler: Compiler, shown: Sequence[Rule], goal: Term) -> str:
     arity = max([1, *(count for _, count in names.functors)])
     productions = [*compiler.productions, *_ending(), *_saying(names)]
     words = " ".join(productions).replace(")", " ").split()
-    states = dict.fromkeys(
-        after for before, after in zip(words, words[1:], strict=False) if before == "state"
-    )
+    states = dict.fromkeys(after for before, after in pairwise(words) if before == "state")
     slots = max(arity, *(int(slot.head[1:]) for slot in compiler.slots))
     header = _HEADER.format(
         format=EXPORT_FORMAT,

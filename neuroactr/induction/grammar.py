@@ -89,8 +89,8 @@ def induce_grammar(sentences: Source, lexicon: Mapping[str, str | Iterable[str]]
     shapes = sorted(tagged, key=len)
     if len(shapes) < 3 or len(set(map(len, shapes))) < len(shapes):
         raise InductionError(
-            f"{file}: a grammar needs the three shortest sentences of a language, or more. Each must embed the "
-            f"one before, and be the only sequence of word classes of its length. Here there are {len(shapes)}."
+            f"{file}: a grammar needs the three shortest sentences of a language, or more, each longer "
+            f"than the one before. These have the lengths {[len(shape) for shape in shapes]}."
         )
     # With the rest of the text as an argument, a rule can also put words after the embedded sentence.
     rules = induce([f"sentence({at},Rest) = [{','.join(shape)}|Rest]" for at, shape in enumerate(shapes, 1)])

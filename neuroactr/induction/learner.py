@@ -1,4 +1,4 @@
-"""Induces rules for all the target functions, and accepts them only if they end and say more than the examples."""
+"""Induces rules for all targets, and accepts them only if they terminate and say more than the examples."""
 
 import time
 from collections.abc import Callable, Iterable, Sequence

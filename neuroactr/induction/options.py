@@ -78,7 +78,7 @@ class Options:
         return self._inside[symbol]
 
     def sources(self, table: Table, below: Values | None) -> "Options":
-        """Return the arguments that a call may have. A recursive one must be smaller than `below` in some way."""
+        """Return the arguments that a call may have. A recursive one must be smaller than `below`."""
         found = self._sources.get((table, below))
         if found is None:
             if below is None:

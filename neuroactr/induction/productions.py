@@ -102,7 +102,7 @@ def _known(step: _Step) -> list[Held]:
 
 
 class Compiler:
-    """Writes the productions that evaluate `goal` and then enter the state `finished` with the value in v1."""
+    """Writes the productions that evaluate `goal`, and end in the state `finished` with its value in v1."""
 
     def __init__(self, program: Sequence[Rule], goal: Term) -> None:
         self.names, self.productions, self.slots = Names(), list[str](), {_slot(1)}

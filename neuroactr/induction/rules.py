@@ -1,6 +1,8 @@
 """`induce`, and the rules that it returns."""
 
+import gc
 import itertools
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +22,8 @@ from neuroactr.language.reader import parse_model
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_FRAMES = 4000
 
 
 @dataclass(frozen=True)
@@ -74,13 +78,14 @@ class InducedRules:
 
         goal = self._problem(call)
         compiler = self._compiled(goal)
-        model = parse_model(model_text(compiler, self.rules, goal))
+        # The answers are read from memory, so the agents need not spend time on printing them.
+        model = parse_model(model_text(compiler, self.rules, goal) + "(pdisable say)")
         symbols = {name: symbol for symbol, name in compiler.names.functors.items()}
         return solve(model, symbols, self._value(goal), agents=agents, seconds=seconds, **options)
 
     def _compiled(self, goal: Term) -> Compiler:
         self._value(goal)  # a model of a problem that the rules cannot solve would only stall
-        with shallow(self.program):
+        with _depth_checked(self.program):
             return Compiler(self.program, goal)
 
     def _problem(self, call: str | None) -> Term:
@@ -92,7 +97,7 @@ class InducedRules:
             spellings = (variable.head.lower() + "_" * count for count in itertools.count())
             constants[variable] = term(next(name for name in spellings if name not in taken))
             taken.add(constants[variable].head)
-        with shallow([Rule(goal, goal)]):
+        with _depth_checked([Rule(goal, goal)]):
             return substitute(goal, constants)
 
     def _read_call(self, text: str) -> Term:
@@ -119,7 +124,8 @@ class InducedRules:
 
     def _value(self, call: Term) -> Term:
         try:
-            return self._evaluator(call)
+            with _collector_paused():
+                return self._evaluator(call)
         except EvaluationError as error:
             if error.function not in by_function(self.facts):
                 raise
@@ -162,7 +168,7 @@ def induce(
     given += [rule for rule in known if rule.left.head in targets]
     known = [rule for rule in known if rule.left.head not in targets]
     taken = {part.head for rule in (*given, *known, *general) for part in subterms(rule.left, rule.right)}
-    with shallow(given + known):
+    with _depth_checked(given + known), _collector_paused():
         refuse_contradictions([*given, *known])
         began = time.perf_counter()
         rules = learn(given, known, seconds, taken)
@@ -173,11 +179,27 @@ def induce(
 
 
 @contextmanager
-def shallow(equations: Sequence[Rule]) -> Iterator[None]:
-    """Blame the largest equation if it is too deep for the search or the export, which recurse."""
+def _collector_paused() -> Iterator[None]:
+    """The garbage collector would walk the growing terms again and again, and double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@contextmanager
+def _depth_checked(equations: Sequence[Rule]) -> Iterator[None]:
+    """The search and the export recurse. Give them room, and blame the largest equation if it runs out."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _FRAMES))
     try:
         yield
     except RecursionError:
         largest = max(equations, key=lambda rule: rule.left.size + rule.right.size)
         cause = "this equation is nested too deeply. Use the smallest inputs, and keep large ones for --test."
         raise NeuroactrError(located(largest.place, cause)) from None
+    finally:
+        sys.setrecursionlimit(limit)

@@ -99,7 +99,7 @@ class Case:
         return recurses(body.term, self._recursive) or self.region.shows_any_size
 
     def _add_splits(self, cost: int) -> None:
-        """Add the splits that come within reach. A pattern is preferred to an equality, and that to a guard."""
+        """Add the splits that come within reach: first patterns, then equalities, then guards."""
         if cost == 0:
             for guesses, parts in self.region.pattern_splits():
                 self._add_split(GUESS * guesses, 0, parts)
@@ -150,7 +150,7 @@ class Case:
 
 
 def _solve_all(cases: list[Case], budget: int) -> list[Solution]:
-    """Return a solution for each case if together they cost at most `budget`, working on the cheapest first."""
+    """Solve the cases, cheapest first, unless together they cost more than `budget`."""
     while sum(case.bound for case in cases) <= budget:
         unsolved = [case for case in cases if not case.solution]
         if not unsolved:

@@ -26,7 +26,7 @@ def size_bounds(table: Table) -> list[int]:
 
 
 def _slack(value: Term, pattern: Term) -> int:
-    """Return how much smaller `value` is at least, whatever the variables are; negative if it can be larger."""
+    """Return how much smaller `value` is at least, whatever the variables are, or -1 if it can be larger."""
     if value.size > pattern.size or (not value.ground and value is not pattern and _surplus(value, pattern)):
         return -1
     return pattern.size - value.size

@@ -9,6 +9,9 @@ import random
 from pathlib import Path
 
 TASKS = {}
+# Beyond the method: onto calls itself on inputs that are not among its examples, and load_all needs
+# two subfunctions with one applied to the result of the other.
+UNSOLVED = ("load_all", "onto")
 NIL = "nil"
 
 
@@ -129,6 +132,10 @@ MULT = (
 APPEND = (
     equations("append", lambda a, b: a + b, grid(lists(4), lists(4, names="PQRS"))),
     "append([],L) = L; append([X|T],L) = [X|append(T,L)]",
+)
+OPEN_APPEND = (
+    "append([],L) = L\n" + "".join(f"append({show(xs)},L) = {show(xs)[:-1]}|L]\n" for xs in lists(7, 1)),
+    APPEND[1],
 )
 LEQ = (
     equations("leq", lambda a, b: a <= b, PAIRS),
@@ -399,12 +406,7 @@ task(
     hanoi,
     grid(range(4), "A", "B", "C"),
     [number(4, 7), one_of("a"), one_of("b"), one_of("c")],
-    (
-        equations("append", lambda a, b: a + b, grid(lists(4), "L")[:0])
-        + "".join(f"append({show(xs)},L) = {show(xs)[:-1]}|L]\n" for xs in lists(7, 1))
-        + "append([],L) = L\n",
-        APPEND[1],
-    ),
+    OPEN_APPEND,
 )
 task(
     "ferry",
@@ -428,3 +430,190 @@ classifier(
     *("foul none sweet", "red brown", "one two", "big small", "wood field lawn"),
 )
 classifier("either", lambda a, b, *_: "yes" if a != b else "no", "on off", "on off", "x y z", "p q")
+
+
+# A third set, with more kinds of data and of background
+def lookup(key, pairs):
+    return next((("some", value) for _, name, value in pairs if name == key), "none")
+
+
+def formulas(depth, atoms, *operators):
+    """Terms up to this depth, where each operator is a name and an arity."""
+    if not depth:
+        return list(atoms)
+    smaller = formulas(depth - 1, atoms, *operators)
+    return [*atoms, *((name, *parts) for name, arity in operators for parts in grid(*[smaller] * arity))]
+
+
+def weight(value):
+    return 1 + sum(map(weight, value[1:])) if isinstance(value, tuple) else 1
+
+
+def formula(atom, *operators):
+    def draw(rng, depth=3):
+        name, arity = rng.choice(operators)
+        return (name, *(draw(rng, depth - 1) for _ in range(arity))) if depth else atom(rng)
+
+    return draw
+
+
+def value_of(sum_):
+    name, *parts = sum_
+    return parts[0] if name == "num" else (sum if name == "sum" else math.prod)(map(value_of, parts))
+
+
+def truth(claim):
+    if isinstance(claim, bool):
+        return claim
+    return not truth(claim[1]) if claim[0] == "neg" else truth(claim[1]) and truth(claim[2])
+
+
+def forests(count, name="R"):
+    return [
+        [("rose", name, kids), *others]
+        for below in range(count)
+        for kids in forests(below, name + "k")
+        for others in forests(count - 1 - below, name + "o")
+    ] or [[]]
+
+
+def rose(rng, depth=3):
+    return ("rose", word(rng), [rose(rng, depth - 1) for _ in range(rng.randint(1, 3) if depth else 0)])
+
+
+def labels(node):
+    return [node[1], *(label for kid in node[2] for label in labels(kid))]
+
+
+def add_to(x, t):
+    if t == NIL:
+        return ("node", x, NIL, NIL)
+    return ("node", t[1], add_to(x, t[2]), t[3]) if x <= t[1] else ("node", t[1], t[2], add_to(x, t[3]))
+
+
+def follow(path, t):
+    return follow(path[1:], t[2 if path[0] == "left" else 3]) if path and t != NIL else t
+
+
+NUMBER_LISTS = sequences(range(3), 3)
+SPLITS = (
+    equations("low", lambda p, xs: [x for x in xs if x <= p], grid(range(3), sequences(range(3), 2)))
+    + equations("high", lambda p, xs: [x for x in xs if x > p], grid(range(3), sequences(range(3), 2))),
+    "low(P,[]) = []; low(P,[X|T]) = [X|low(P,T)] if leq(X,P); low(P,[X|T]) = low(P,T); high(P,[]) = []; "
+    "high(P,[X|T]) = high(P,T) if leq(X,P); high(P,[X|T]) = [X|high(P,T)]; " + LEQ[1],
+)
+SNOC = (
+    equations("snoc", lambda xs, x: [*xs, x], grid(lists(3), "X")),
+    "snoc([],X) = [X]; snoc([Y|T],X) = [Y|snoc(T,X)]",
+)
+REVERSE = (
+    equations("reverse", lambda xs: xs[::-1], grid(lists(4))),
+    "reverse([]) = []; reverse([X|T]) = snoc(reverse(T),X); " + SNOC[1],
+)
+ARITHMETIC, LOGIC = [("sum", 2), ("prod", 2)], [("neg", 1), ("both", 2)]
+task(
+    "lookup",
+    lookup,
+    [("X", [("pair", key, f"V{at}") for at, key in enumerate(keys)]) for keys in with_x(3)],
+    [word, many(lambda rng: ("pair", word(rng), word(rng)))],
+)
+task("quicksort", sorted, grid(NUMBER_LISTS), [numbers], SPLITS, OPEN_APPEND)
+task("reverse_by_snoc", lambda xs: xs[::-1], grid(lists(3)), [words], SNOC)
+task("reverse_by_append", lambda xs: xs[::-1], grid(lists(3)), [words], APPEND)
+task("ends", lambda xs: xs[:1] and xs[:1] + xs[:0:-1], grid(lists(4)), [words], REVERSE)
+task("pairs", lambda xs: [("pair", *each) for each in itertools.pairwise(xs)], grid(lists(4)), [words])
+task("evenpos", lambda xs: xs[1::2], grid(lists(4)), [words])
+task("even_length", lambda xs: len(xs) % 2 == 0, grid(lists(4)), [words])
+task("split_at", lambda n, xs: ("pair", xs[:n], xs[n:]), grid(range(4), lists(3)), [number(0, 9), words])
+task("heads", lambda rows: [row[0] for row in rows if row], grid(nested(4)), [rows_of_words])
+task(
+    "delete_first",
+    lambda x, xs: [y for at, y in enumerate(xs) if y != x or x in xs[:at]],
+    grid("X", with_x(3)),
+    [word, words],
+)
+task(
+    "prefix",
+    lambda xs, ys: ys[: len(xs)] == xs,
+    [(p[:cut], p[cut:]) for p in patterns(4) for cut in range(len(p) + 1) if max(cut, len(p) - cut) < 3],
+    [many(one_of("a", "a", "a", "b"), 2, 5), many(one_of("a", "a", "a", "b"), 3, 8)],
+)
+task("no_zeros", lambda xs: [x for x in xs if x], grid(sequences(range(3), 2)), [many(number(0, 4))])
+task(
+    "add_each",
+    lambda xs, ys: list(map(sum, zip(xs, ys, strict=False))),
+    grid(*[sequences(range(3), 2)] * 2),
+    [numbers, numbers],
+    ADD,
+)
+task("largest", lambda xs: max([0, *xs]), grid(sequences(range(3), 2)), [numbers], MAX)
+task("upto", lambda n: list(range(1, n + 1)), grid(range(5)), [small])
+task("distance", lambda a, b: abs(a - b), PAIRS, [small, small])
+task("divide", lambda a, b: -(-a // b), grid(range(7), range(1, 4)), [small, number(1, 6)], MINUS)
+task(
+    "calculate",
+    value_of,
+    [(each,) for each in formulas(2, [("num", n) for n in range(3)], *ARITHMETIC) if weight(each) <= 8][::2]
+    + grid(formulas(1, [("num", n) for n in range(3)], *ARITHMETIC)),
+    [formula(lambda rng: ("num", rng.randint(0, 3)), *ARITHMETIC)],
+    ADD,
+    MULT,
+)
+task(
+    "truth",
+    truth,
+    [(each,) for each in formulas(2, [True, False], *LOGIC) if weight(each) < 5],
+    [formula(one_of(True, False), *LOGIC)],
+    AND,
+)
+task(
+    "rose_labels",
+    labels,
+    [(f[0],) for n in range(1, 5) for f in forests(n) if len(f) == 1],
+    [rose],
+    OPEN_APPEND,
+)
+task(
+    "leaves",
+    lambda t: len(fringe(t)),
+    [(each,) for n in range(1, 5) for each in leafy(n)],
+    [random_leafy],
+    ADD,
+)
+task("spine", fold([], lambda x, _, right: [x, *right]), grid(trees(3)), [tree])
+task(
+    "tree_insert",
+    add_to,
+    grid(range(3), labelled(2, lambda count: sequences(range(3), count, count))),
+    [number(0, 9), lambda rng: tree(rng, label=number(0, 9))],
+    LEQ,
+)
+task(
+    "follow",
+    follow,
+    grid(sequences(["left", "right"], 2), trees(3)),
+    [many(one_of("left", "right"), 1, 4), tree],
+)
+task(
+    "build",
+    lambda xs, s: plan(s, *(("stack", a, b) for a, b in reversed(list(itertools.pairwise(xs))))),
+    grid(lists(3, 1), "S"),
+    [words, start],
+)
+task(
+    "deliver",
+    lambda at, stops, s: plan(
+        s, *(a for p, q in itertools.pairwise([at, *stops]) for a in [("drive", p, q), ("drop", q)])
+    ),
+    grid("P", lists(2), "S"),
+    [word, words, start],
+)
+task("centre", lambda n: ["d", "n"] * n + ["v"] * n, grid(range(1, 5)), [number(1, 20)])
+task("coordination", lambda n: ["n", "and"] * (n - 1) + ["n", "v"], grid(range(1, 4)), [number(1, 20)])
+classifier(
+    "lenses",
+    lambda _, sight, astigmatic, tears: (
+        "none" if tears == "few" else "soft" if astigmatic == "no" else {"near": "hard", "far": "none"}[sight]
+    ),
+    *("young middle old", "near far", "no yes", "few normal"),
+)
