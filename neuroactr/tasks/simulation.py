@@ -70,7 +70,7 @@ def simulate(
     Agents that get stuck, or a model that never answers, bring a warning or, if `strict`, an error.
     """
     task = load_task(task)
-    model = _model_for(task, model)
+    model = model_for(task, model)
     grid = Grid(model, sweep or {}, agents)
     agents, parameters = grid.agents, grid.parameters(parameters or {})
     everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
@@ -115,7 +115,7 @@ def replay(
     `agents` matters only with a `sweep`.
     """
     task = load_task(task)
-    model = _model_for(task, model)
+    model = model_for(task, model)
     parameters = Grid(model, sweep or {}, agents).parameters(parameters or {})
     own = {name: _own_value(name, value, agent) for name, value in parameters.items()}
     alone = Agents(model, parameters=own, seed=seed, first=agent, noise=noise)
@@ -150,7 +150,7 @@ def _own_value(name: str, value: Any, agent: int) -> Any:
     return torch.as_tensor(value[agent], dtype=torch.float32)  # a tensor, to be rounded as in the batch
 
 
-def _model_for(task: Task, given: ModelLike | None) -> Model:
+def model_for(task: Task, given: ModelLike | None) -> Model:
     model = given or task.model
     if model is None:
         raise NeuroactrError(f"the task '{task.name}' has no model of its own. Give one, as with --model.")
