@@ -1,6 +1,17 @@
 # The public names. `__init__.py` reads this list, and imports each name when it is first used.
 
 from . import equations as equations
+from .bayes.export import export_network as export_network
+from .bayes.inference import Inference as Inference
+from .bayes.inference import infer as infer
+from .bayes.learning import LearnableNetwork as LearnableNetwork
+from .bayes.loading import load_network as load_network
+from .bayes.network import BayesianNetwork as BayesianNetwork
+from .bayes.network import Node as Node
+from .bayes.recall import FallingBall as FallingBall
+from .bayes.recall import Recall as Recall
+from .bayes.recall import judge as judge
+from .bayes.support import ImpossibleEvidence as ImpossibleEvidence
 from .engine.agents import Agents as Agents
 from .engine.explain import why_not as why_not
 from .engine.networks import vocabulary as vocabulary
@@ -10,6 +21,17 @@ from .engine.running import run_model as run_model
 from .engine.task import Experiment as Experiment
 from .engine.task import Lab as Lab
 from .engine.task import Task as Task
+from .estimation.fitting import estimate as estimate
+from .estimation.likelihood import Likelihood as Likelihood
+from .estimation.likelihood import likelihood as likelihood
+from .estimation.results import Estimate as Estimate
+from .induction.domains import acquire_skill as acquire_skill
+from .induction.grammar import Grammar as Grammar
+from .induction.grammar import induce_grammar as induce_grammar
+from .induction.learner import InductionError as InductionError
+from .induction.planning import find_plan as find_plan
+from .induction.rules import InducedRules as InducedRules
+from .induction.rules import induce as induce
 from .io.errors import ModelError as ModelError
 from .io.errors import ModelWarning as ModelWarning
 from .io.errors import NeuroactrError as NeuroactrError
@@ -23,6 +45,11 @@ from .language.values import String as String
 from .language.writer import write_model as write_model
 from .llm.prediction import TrainedHead as TrainedHead
 from .llm.prediction import load_head as load_head
+from .ordering.problem import Rewards as Rewards
+from .ordering.training import Ordering as Ordering
+from .ordering.training import order_rules as order_rules
+from .report.inference import save_inference as save_inference
+from .report.ordering import save_ordering as save_ordering
 from .report.simulation import save_simulation as save_simulation
 from .tasks.bandits import Bandit as Bandit
 from .tasks.bandits import Horizon as Horizon

@@ -12,7 +12,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.clock import milliseconds
+from neuroactr.engine.clock import in_seconds, milliseconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.display import Display, Item
 from neuroactr.engine.lookup import ValueLookup
@@ -47,11 +47,14 @@ class Task(Protocol):
 
     name: str = "task"
     options: tuple[str, ...] = ()  # the values of the `choice` column
+    labels: Mapping[str, str] = MappingProxyType({})  # the option that `finish` makes of a key or word
     model: Model | str | Path | None = None  # the model that does it, unless the user gives another
     functions: Mapping[str, Callable[..., Any]] = MappingProxyType({})  # for a model that is read from a file
     measures: tuple[str, ...] = ("correct", "rt")  # the columns that `means` averages, if they are there
     by: str | None = None  # the column that it groups by: if None, the first of `human`, or else the trial
     longest_trial: float = 600.0  # seconds of model time, after which the task counts as endless
+    # Whether its handlers keep every index in range for agents outside the rows, as a GPU's replay needs.
+    maskable: bool = False
     human: "pd.DataFrame | None" = None  # published results, in the form of `means`
     narration: "Narration | None" = None  # how its trials read as text
     leads_to: Mapping[str, Sequence[str]] = MappingProxyType({})  # each option's competing productions
@@ -309,11 +312,11 @@ class Lab:
 
     def seconds_since(self, rows: Rows, onset: Field) -> Float[Tensor, " row"]:
         """Return the time since a field was set to `now`. Unlike `trial_time`, it carries no gradient."""
-        return (self.now[rows] - onset[rows]).double() / 1000
+        return in_seconds(self.now[rows] - onset[rows])
 
     def trial_time(self, rows: Rows) -> Float[Tensor, " row"]:
         """Return the seconds since the present trial began."""
-        seconds = (self._lived(rows) - self._began[rows]).double() / 1000
+        seconds = in_seconds(self._lived(rows) - self._began[rows])
         return (
             seconds + self.core.clock.drift(rows) - self._began_drift[rows] if self._began_drift else seconds
         )
@@ -333,8 +336,9 @@ class Lab:
         """
         if self.records is None:
             raise NeuroactrError("declare the trials with `lab.record` before calling `lab.next_trial`.")
-        if self.core.score and self.records.scores and self._began_drift:
+        if self.core.score and self.records.scores:
             self.records.scores.put(rows, self.records.trial(rows), self.core.score[rows])
+        if self._began_drift:
             self._began_drift[rows] = self.core.clock.drift(rows)
         done = self.records.done[rows] + 1
         self.records.done[rows], self._began[rows] = done, self._lived(rows)

@@ -19,7 +19,8 @@ from neuroactr.equations.likelihood import (
     noise_log_density,
     winning_log_density,
 )
-from neuroactr.equations.retrieval import retrieval_latency, retrieval_probabilities
+from neuroactr.equations.residual import residual_log_density, residual_log_share, residual_quantile
+from neuroactr.equations.retrieval import latency_activation, retrieval_latency, retrieval_probabilities
 from neuroactr.equations.utility import learn_utility, reward_utility
 
 __all__ = [
@@ -35,11 +36,15 @@ __all__ = [
     "choice_probabilities",
     "expectation",
     "hybrid_base_level",
+    "latency_activation",
     "learn_utility",
     "noise_log_density",
     "noisy_threshold",
     "optimized_base_level",
     "partial_matching",
+    "residual_log_density",
+    "residual_log_share",
+    "residual_quantile",
     "retrieval_latency",
     "retrieval_probabilities",
     "reward_utility",

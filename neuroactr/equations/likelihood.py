@@ -7,10 +7,10 @@ import torch
 from jaxtyping import Bool, Float, Int, Shaped
 from torch import Tensor
 from torch.nn.functional import logsigmoid
-from torch.utils.checkpoint import checkpoint
 
 from neuroactr.equations.choice import Noise, choice_probabilities
 from neuroactr.equations.parameters import PerAgent, across
+from neuroactr.equations.tangent import Tangent
 
 
 def choice_log_probability(
@@ -22,10 +22,13 @@ def choice_log_probability(
     noise: Noise = "logistic",
 ) -> Float[Tensor, " agent"]:
     """Return the log-probability that `select` picks `winner` or, where not `passed`, nothing."""
-    # The integral's nodes are computed again for the gradient, since keeping them takes 100 times the memory.
-    shares = checkpoint(choice_probabilities, values, scale, threshold, noise, use_reentrant=False)
+    # Keeping the integral's nodes for the backward pass would take 100 times the memory.
+    zeros = values.new_zeros(len(values))
+    tangent = Tangent(values, zeros + scale, zeros if threshold is None else zeros + threshold)
+    values, scale, bar = tangent.leaves
+    shares = choice_probabilities(values, scale, None if threshold is None else bar, noise)
     chance = shares.gather(1, winner[:, None])[:, 0].where(passed, 1 - shares.sum(dim=1))
-    return chance.clamp(min=1e-30).log()
+    return tangent(chance.clamp(min=1e-30).log())
 
 
 def noise_log_density(

@@ -25,3 +25,10 @@ def retrieval_latency(
 ) -> Float[Tensor, "agent *chunk"]:
     """Return F exp(-f A) in seconds, with F = `:lf` and f = `:le`. A failure takes `:rt` for A."""
     return across(factor, activation) * (-across(exponent, activation) * activation).exp()
+
+
+def latency_activation(
+    latency: Float[Tensor, "agent *chunk"], factor: PerAgent = 1.0, exponent: PerAgent = 1.0
+) -> Float[Tensor, "agent *chunk"]:
+    """Return the activation whose `retrieval_latency` is this many seconds."""
+    return (across(factor, latency) / latency).log() / across(exponent, latency)

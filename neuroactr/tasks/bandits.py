@@ -36,6 +36,7 @@ def _normal(draws: Draws, rows: Rows) -> Float[Tensor, " row"]:
 
 class _BanditTask(Task):
     options = ("1", "2")
+    maskable = True
     model = Path(__file__).parent / "models" / "instance_based.lisp"
     spread: float  # the SD of a machine's payoffs
     bounds = (-math.inf, math.inf)

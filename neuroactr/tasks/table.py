@@ -42,6 +42,7 @@ class TableTask(Task):
     With `fixation`, text is centred there and attention rests there, so that it is seen with no request.
     """
 
+    maskable = True
     longest_trial = math.inf  # every trial has its time limit
 
     def __init__(
@@ -101,7 +102,7 @@ class TableTask(Task):
         """Give responses their labels. A trial with no `answer` is neither correct nor wrong."""
         if self.labels:
             trials = trials.assign(
-                **{name: trials[name].replace(self.labels) for name in self.numbered("choice")}
+                **{name: trials[name].replace(dict(self.labels)) for name in self.numbered("choice")}
             )
         if any(self.answers) and not all(self.answers):
             trials = trials.assign(
@@ -116,11 +117,9 @@ class TableTask(Task):
         """Each trial is a row of the table. One that the data lack and the order does not fix is drawn."""
         rows = self.design.rows_of(trials, in_order=not (self.shuffle or self.draws))
         limits = pd.Series(self.design.durations).fillna(self.time_limit).reindex(rows).to_numpy()
-        keys = {str(label): key for key, label in self.labels.items()}
         task = copy.copy(self)
         task.draws, task.ending = longest, replace(self.ending, words="")
-        responses = trials["choice"].map(lambda name: keys.get(name) or response_name(name), "ignore")
-        return task, trials.assign(row=rows, time_limit=limits, choice=responses)
+        return task, trials.assign(row=rows, time_limit=limits)
 
 
 class TableSession(Experiment):

@@ -157,8 +157,8 @@ class HookedUtilities(LearnedUtilities):
 
     def reserve(self, state: State, rules: Rules, steps: int) -> None:
         super().reserve(state, rules, steps)
-        for field in (self._productions, self._times) if steps else ():
-            field.reserve(state, int(self._count.of(state).max()) + steps + 1)
+        if steps:
+            state.make_room((self._productions, self._times), self._count.of(state), steps + 1)
 
 
 def utilities_for(parts: Parts) -> Utilities:

@@ -41,6 +41,7 @@ class BuildingSticks(Task):
 
     name = "building-sticks"
     options = OPTIONS
+    maskable = True
     model = Path(__file__).with_name("model.lisp")
 
     def __init__(

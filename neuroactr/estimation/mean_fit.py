@@ -1,0 +1,237 @@
+"""Fits parameters to published means: least squares on simulations, with a variance for each measure."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor
+
+from neuroactr.engine.agents import Agents
+from neuroactr.engine.run import Run
+from neuroactr.engine.task import Task
+from neuroactr.equations import Noise
+from neuroactr.estimation.data import read_seconds
+from neuroactr.estimation.derivatives import jacobian_columns
+from neuroactr.estimation.diagnosis import refuse_idle
+from neuroactr.estimation.search import Evaluation, Search, Vectors
+from neuroactr.estimation.unknowns import Unknown, natural_values
+from neuroactr.io.errors import ModelWarning, NeuroactrError
+from neuroactr.io.tables import column_name, need_columns, numbers, refuse, source_of, texts
+from neuroactr.language.model import Model
+from neuroactr.tasks.simulation import simulate, trial_table
+from neuroactr.tasks.supervision import Supervisor
+
+_PARTS = 8  # of the agents, whose scatter shows the Monte Carlo noise
+_BLOCK = 4096  # agents
+_NUDGE = 1e-4
+_TOLERANCE = 0.003
+
+
+def read_means(table: pd.DataFrame, task: Task, own: pd.DataFrame, by_condition: bool) -> pd.DataFrame:
+    """Return a row for each mean: its `condition`, `unit`, `measure` and `people`. `own` is the task's means."""
+    unit, *measures = own.columns
+    need_columns(table, column_name(unit), *["condition"] * by_condition)
+    if (times := read_seconds(table)) is not None:
+        table = table.assign(rt=times)
+    known = {*measures, *task.options, *task.measures}
+    shared = [
+        name
+        for name in dict.fromkeys([*measures, *task.options])
+        if column_name(name) in table and name in known
+    ]
+    if not shared:
+        raise NeuroactrError(
+            f"{source_of(table)}: there is no column 'choice' for trials, and for means none of {', '.join(measures)}."
+        )
+    units = (
+        texts(table, column_name(unit))
+        .str.lower()
+        .map(dict(zip(texts(own, unit).str.lower(), own[unit], strict=True)))
+    )
+    refuse(table, column_name(unit), units.isna(), "the task has no mean for that")
+    keys = pd.DataFrame(
+        {"condition": texts(table, "condition").fillna("") if by_condition else "", "unit": units}
+    )
+    refuse(
+        table,
+        column_name(unit),
+        keys.duplicated(),
+        "it has a row of means already. Trials need a column 'choice'",
+    )
+    parts = []
+    for name in shared:
+        people = numbers(table, column_name(name), allow_missing=True)
+        if name == "correct" or name in task.options:
+            refuse(table, column_name(name), ~people.between(0, 1) & people.notna(), "a share is from 0 to 1")
+        parts.append(keys.assign(measure=name, people=people))
+    return pd.concat(parts, ignore_index=True).dropna(subset="people").reset_index(drop=True)
+
+
+class MeanFit:
+    """`points` is as `read_means` gives it. Every simulation has the same seed."""
+
+    def __init__(
+        self,
+        task: Task,
+        model: Model,
+        points: pd.DataFrame,
+        unknowns: Sequence[Unknown],
+        fixed: Mapping[str, Any],
+        *,
+        agents: int,
+        seed: int,
+        noise: Noise,
+        device: torch.device,
+    ) -> None:
+        if len(points) <= len(unknowns):
+            raise NeuroactrError(f"{len(points)} means cannot decide {len(unknowns)} parameters. Free fewer.")
+        self.task, self.points, self.unknowns = task, points, unknowns
+        self._model, self._fixed, self._agents = model, fixed, max(agents, _PARTS)
+        self._seed, self._noise, self._device = seed, noise, device
+        self.search = Search(unknowns, torch.zeros(1, dtype=torch.long))
+        self._people = torch.tensor(points["people"].to_numpy())
+        self._measure = torch.tensor(pd.factorize(points["measure"])[0])
+        self._seen: dict[tuple[float, ...], tuple[Tensor, Tensor]] = {}
+
+    def run(self, show: Callable[[Search], None]) -> None:
+        def watch(search: Search) -> None:
+            show(search)
+            if search.passes == 1:
+                refuse_idle(self.unknowns, search.best)
+
+        self.search.run(self.evaluate, _TOLERANCE, watch)
+
+    def _values(self, x: Vectors, condition: int) -> dict[str, Float[Tensor, " agent"]]:
+        values = natural_values(self.unknowns, x, torch.full((len(x), 1), condition))
+        return {name: each[:, 0] for name, each in values.items()}
+
+    def evaluate(self, x: Vectors, _: Bool[Tensor, " unit"]) -> Evaluation:
+        """Simulate, and return the normal log-likelihood of people's means around the agents'."""
+        sums = torch.zeros(_PARTS, len(self.points), 2 + x.shape[1], dtype=torch.float64)
+        for number, (_, points) in enumerate(self.points.groupby("condition", sort=False)):
+            for first in range(0, self._agents, _BLOCK):
+                sums[:, points.index] += self._simulate(x, number, first, points)
+        whole, parts = sums.sum(dim=0), sums / sums[:, :, :1].clamp(min=1)
+        means, slopes = whole[:, 1] / whole[:, 0], whole[:, 2:] / whole[:, :1]
+        if not self.search.passes and means.isnan().any():
+            point = self.points.iloc[int(means.isnan().nonzero()[0])]
+            raise NeuroactrError(
+                f"the agents give no {point['measure']} for {point['unit']}, so it cannot be fitted."
+            )
+        self._seen[tuple(x[0].tolist())] = means, slopes
+        misses, noise = self._people - means, parts[:, :, 1].var(dim=0) / _PARTS
+        precision = 1 / self._by_measure(misses.square()).clamp(min=1e-10)
+        gradients = (precision * misses) @ parts[:, :, 2:]
+        gaps = (parts[:, :, 2:] - slopes) / math.sqrt(_PARTS * (_PARTS - 1))
+        curvature = slopes.T @ (precision[:, None] * slopes)
+        wobble = gradients.T.cov().reshape_as(curvature) / _PARTS + slopes.T @ (
+            (precision**2 * noise)[:, None] * slopes
+        )
+        return Evaluation(
+            ((precision / (2 * math.pi)).log() - 1).sum()[None] / 2,
+            ((precision * misses) @ slopes)[None],
+            curvature[None],
+            (curvature - (gaps.mT @ (precision[:, None] * gaps)).sum(dim=0))[None],
+            ((precision * misses).square() * noise).sum()[None] / 4,  # most of it is the same at every step
+            wobble[None],
+            torch.zeros(1),
+        )
+
+    def _by_measure(self, values: Float[Tensor, " point"]) -> Float[Tensor, " point"]:
+        """Return the mean over each point's measure."""
+        return (self._measure.bincount(values) / self._measure.bincount())[self._measure]
+
+    def _simulate(
+        self, x: Vectors, condition: int, first: int, points: pd.DataFrame
+    ) -> Float[Tensor, "part point sum"]:
+        """Return the count, the sum of the values, and the sums of their derivatives."""
+        count = min(_BLOCK, self._agents - first)
+        leaf, supervisor = x.repeat(count, 1).requires_grad_(), Supervisor(self.task, count)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ModelWarning)  # given once, by the caller
+            parameters = {**self._fixed, **self._values(leaf, condition)}
+            agents = Agents(
+                self._model, count, parameters=parameters, seed=self._seed, first=first, noise=self._noise
+            )
+        run = agents.to(self._device).start(supervisor, driver="indexed").advance(watch=supervisor.watch)
+        sums = torch.zeros(_PARTS, len(points), 2 + x.shape[1], dtype=torch.float64)
+        part, units, terms = self._terms(run, leaf, first, [*points["measure"].unique()])
+        for measure, each in terms.items():
+            position = pd.Series(range(len(points)), index=points["unit"])[
+                (points["measure"] == measure).to_numpy()
+            ]
+            point = torch.tensor(units.map(position).fillna(-1).to_numpy(dtype=int))
+            kept = (point >= 0) & ~each[:, 1].isnan()
+            sums.index_put_((part[kept], point[kept]), each[kept], accumulate=True)
+        return sums
+
+    def _terms(
+        self, run: Run, leaf: Vectors, first: int, measures: list[str]
+    ) -> tuple[Tensor, pd.Series, dict[str, Float[Tensor, "value sum"]]]:
+        """Return each measured value's part and unit and, by measure, what it adds to each sum.
+
+        A parameter moves a value itself, if that is a time, and makes the agent's choices more or less likely.
+        """
+        records, table = run.engine.lab.records, trial_table(run, self.task)
+        assert records and records.scores
+        times = [
+            name for name, column in run.trials.items() if column.requires_grad and name in self.task.measures
+        ]
+        outputs = [records.scores.of(run.state), *(run.trials[name] for name in times)]
+        measured = self.task.measured(table)
+        units, values = measured.iloc[:, 0], measured.reindex(columns=measures, fill_value=0).astype(float)
+        surprise = (values - values.groupby(units.to_numpy()).transform("mean")).to_numpy()
+        agent, trial = (measured.index.get_level_values(level).to_numpy() for level in (0, 1))
+        rows = table["agent"].to_numpy() - first, table["trial"].to_numpy() - 1
+        columns = [np.ones_like(surprise), values.to_numpy()]
+        for score, *drifts in jacobian_columns(outputs, leaf):
+            columns.append(surprise * score.cpu().numpy()[agent - first, trial - 1, None])
+            if moved := {
+                n: table[n] + _NUDGE * d.cpu().numpy()[rows]
+                for n, d in zip(times, drifts, strict=True)
+                if n in measures
+            }:
+                after = self.task.measured(table.assign(**moved)).reindex(columns=measures, fill_value=0)
+                columns[-1] = columns[-1] + (after.to_numpy(dtype=float) - columns[1]) / _NUDGE
+        terms = torch.tensor(np.stack(columns, axis=2))
+        return torch.tensor(agent % _PARTS), units, dict(zip(measures, terms.unbind(dim=1), strict=True))
+
+    def results(self) -> pd.DataFrame:
+        """Add to `points` the means of a fresh simulation, and what each would be had it been left out.
+
+        The second follows from the derivatives at the peak, with no new fit.
+        """
+        x, fresh = self.search.values, []
+        for number, (_, points) in enumerate(self.points.groupby("condition", sort=False)):
+            parameters = {**self._fixed, **{name: float(v) for name, v in self._values(x, number).items()}}
+            options = {
+                "agents": 2 * self._agents,
+                "seed": self._seed + 1,
+                "noise": self._noise,
+                "device": str(self._device),
+            }
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ModelWarning)
+                means = self.task.means(
+                    simulate(self.task, self._model, parameters=parameters, **options).trials
+                )  # type: ignore[arg-type]
+            cells = means.set_index(means.columns[0]).stack()
+            fresh.append(
+                pd.Series(
+                    cells.reindex(pd.MultiIndex.from_frame(points[["unit", "measure"]])).to_numpy(),
+                    points.index,
+                )
+            )
+        table = self.points.assign(model=pd.concat(fresh).astype(float))
+        means, slopes = self._seen[tuple(x[0].tolist())]
+        weighted = (
+            slopes[:, ~self.search.at_bound(x[0])]
+            / self._by_measure((self._people - means).square()).clamp(min=1e-10).sqrt()[:, None]
+        )
+        leverage = (weighted * torch.linalg.pinv(weighted, rtol=1e-3).T).sum(dim=1).clamp(max=0.99).numpy()
+        return table.assign(left_out=table["people"] + (table["model"] - table["people"]) / (1 - leverage))

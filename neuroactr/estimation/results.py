@@ -1,0 +1,166 @@
+"""What a fit found, as tables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import stats
+from torch import Tensor
+
+from neuroactr.equations import residual_quantile
+from neuroactr.estimation.observation import OBSERVATION
+from neuroactr.estimation.search import Search, Uncertainty
+from neuroactr.estimation.trial_fit import TrialFit
+from neuroactr.estimation.unknowns import Unknown, natural_values
+from neuroactr.io.tables import texts, with_numbers
+
+NORMAL_95 = 1.959964
+_INTERVAL = ["estimate", "low", "high"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The result of `estimate`. `low` and `high` are the ends of a 95% interval."""
+
+    parameters: pd.DataFrame  # by name: `estimate`, `low`, `high`, `sharing`, and `spread` if it is pooled
+    observation: pd.DataFrame  # the same for the lapse rate and the residual time
+    participants: pd.DataFrame  # a row each: their own values, and how well their trials are fitted
+    comparison: pd.DataFrame  # `people` beside `model`, for each `condition`, `unit` and `measure`
+    unit: str  # what the comparison goes by
+    scores: dict[str, Any]
+    concerns: list[str]  # each a reason not to trust the estimates
+    settings: dict[str, Any]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Everything but the participants and the comparison."""
+        tables = {"parameters": self.parameters, "observation": self.observation}
+        nested = {
+            key: {name: row.dropna().to_dict() for name, row in table.iterrows()}
+            for key, table in tables.items()
+        }
+        return {**nested, **self.scores, "concerns": self.concerns, **self.settings}
+
+
+def intervals(
+    unknowns: Sequence[Unknown], search: Search, x: Tensor, covariance: Tensor, reach: float
+) -> np.ndarray:
+    """Return the estimate and both ends for each row of `x` and unknown, `reach` standard errors apart."""
+    errors = covariance.diagonal(dim1=1, dim2=2).sqrt()
+    # A value held at a bound has no covariance, so its own curvature stands in.
+    information = (
+        search.best.curvature if len(x) == len(search.groups) else search.total(search.best.curvature)
+    )
+    errors = errors.where(errors > 0, information.diagonal(dim1=1, dim2=2).clamp(min=1e-9).rsqrt())
+    ends = (x + torch.tensor([0.0, -reach, reach])[:, None, None] * errors).clamp(search.low, search.high)
+    return torch.stack([u.scale.natural(ends[:, :, i]).T for i, u in enumerate(unknowns)], dim=1).numpy()
+
+
+def parameter_table(
+    unknowns: Sequence[Unknown], search: Search, uncertainty: Uncertainty, reach: float = NORMAL_95
+) -> pd.DataFrame:
+    """Return a row for each unknown. For one that each participant has, it is their median."""
+    shared = intervals(unknowns, search, search.shared, uncertainty.shared, reach)[0]
+    each = intervals(unknowns, search, search.values, uncertainty.units, reach)
+    rank = max(int(stats.binom.ppf(0.025, len(each), 0.5)), 1)  # of the ends of a median's interval
+    rows = []
+    for i, unknown in enumerate(unknowns):
+        own = unknown.sharing == "per participant"
+        values = shared[i]
+        if own:
+            # Too few participants for ranks: all their intervals, then.
+            low, high = (each[:, i, 0],) * 2 if len(each) > 5 else (each[:, i, 1], each[:, i, 2])
+            values = np.array([np.median(each[:, i, 0]), np.sort(low)[rank - 1], np.sort(high)[-rank]])
+        spread = math.nan
+        if unknown.sharing == "pooled":
+            ends = unknown.scale.natural(search.shared[0, i] + search.spread[0, i] * torch.tensor([-1, 1]))
+            spread = float(ends.diff()) / 2
+        rows.append([*values, unknown.sharing, spread])
+    names = pd.Index([unknown.label for unknown in unknowns], name="parameter")
+    return pd.DataFrame(rows, index=names, columns=[*_INTERVAL, "sharing", "spread"])
+
+
+def participant_table(fit: TrialFit, uncertainty: Uncertainty) -> pd.DataFrame:
+    """Return each participant's trials, their mean negative log-likelihoods, and their values."""
+    search, trials = fit.search, fit.study.trials
+    fitted, held = (
+        rows.groupby(trials.table["participant"].to_numpy(), sort=False).sum().to_numpy()
+        for rows in (fit.fitted, fit.held_out)
+    )
+    columns: dict[str, Any] = {"participant": trials.participants}
+    ends = intervals(fit.unknowns, search, search.values, uncertainty.units, NORMAL_95)
+    for i, unknown in enumerate(fit.unknowns):
+        if unknown.asked or unknown.sharing != "shared":
+            columns |= {f"{unknown.label}{end}": ends[:, i, n] for n, end in enumerate(("", "_low", "_high"))}
+    columns |= {"trials": fitted, "nll": -search.best.value.numpy() / pd.Series(fitted).where(fitted > 0)}
+    columns |= {
+        "held_out_trials": held,
+        "held_out_nll": -fit.held_out_value.numpy() / pd.Series(held).where(held > 0),
+    }
+    return pd.DataFrame(columns | {"converged": search.converged[search.groups].numpy()})
+
+
+def trial_comparison(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, pd.DataFrame]:
+    """Return people's mean choices and times beside those that the model expects, and what they go by."""
+    episodes, expected = fit.forecast()
+    trials, task = fit.study.trials, fit.study.trials.task
+    kept = (trials.table["scored"] & (trials.table["episode"] < len(episodes))).to_numpy()
+    table, places = trials.table[kept], tuple(each[kept] for each in trials.places)
+    shares = pd.DataFrame(expected.probabilities[places].numpy(), columns=trials.options, index=table.index)
+    chosen = pd.DataFrame(
+        {option: (table["choice"] == option).fillna(False) for option in trials.options}
+    ).astype(float)
+    people, model = chosen, shares
+    if len(trials.options) > 2 and "answer" in table:
+        right = np.stack(
+            [
+                texts(table, "answer").str.lower().isin([a.lower(), b])
+                for a, b in zip(trials.options, trials.recorded, strict=True)
+            ],
+            axis=1,
+        )
+        people, model = ((each * right).sum(axis=1).to_frame("correct") for each in (chosen, shares))
+    measures = {
+        name: (people[name], model[name], 1.0)
+        for name in people.columns[: 1 if len(people.columns) == 2 else 4]
+    }
+    if trials.timed:
+        seconds = expected.seconds[places].numpy() + _mean_residual(fit)[trials.owners[places[0]]].numpy()
+        measures["rt"] = (
+            table["rt"],
+            pd.Series(seconds, table.index),
+            (shares.sum(axis=1) * (table["rt"].notna() | table["choice"].isna())),
+        )
+    unit = task.by or (None if task.human is None else str(task.human.columns[0]))
+    by = with_numbers(table[[unit]])[unit] if unit in table else table["step"] + 1
+    keys = {"condition": "" if conditions is None else conditions[kept].to_numpy(), "unit": by.to_numpy()}
+    parts = []
+    for name, (theirs, ours, weight) in measures.items():
+        weight = ours.notna() * weight
+        cells = pd.DataFrame(
+            {
+                **keys,
+                "people": theirs.to_numpy(),
+                "model": (ours * weight).to_numpy(),
+                "weight": weight.to_numpy(),
+            }
+        )
+        sums = cells.groupby(["condition", "unit"]).agg({"people": "mean", "model": "sum", "weight": "sum"})
+        sums["model"] = (sums["model"] / sums.pop("weight")).where(sums["people"].notna())
+        parts.append(sums.reset_index().assign(measure=name))
+    return str(unit) if unit in table else "trial", pd.concat(parts, ignore_index=True)
+
+
+def _mean_residual(fit: TrialFit) -> Tensor:
+    x = fit.search.values
+    values = natural_values(fit.unknowns, x)
+    shape = [
+        values[name].mean(dim=1) if name in values else x.new_full((len(x),), fit.study.fixed[name])
+        for name in list(OBSERVATION)[1:]
+    ]
+    normal = torch.special.ndtri((torch.arange(200, dtype=torch.float64) + 0.5) / 200)
+    return residual_quantile(normal.expand(len(x), -1), *shape).mean(dim=1)

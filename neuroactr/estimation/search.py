@@ -1,0 +1,285 @@
+"""Finds the best parameters by damped Newton steps, for many participants and many separate fits at once.
+
+A *unit* is a participant, and a *group* the units of one fit. A unit's values are the sum of its group's
+`shared` ones and its `own`. A pooled parameter has both, with a normal prior on the own part.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr.estimation.unknowns import Unknown
+
+Vectors = Float[Tensor, "unit unknown"]
+Matrices = Float[Tensor, "unit unknown unknown"]
+
+_MOST_STEPS = 60
+_WIDEST, _NARROWEST = 2.0, 1e-4  # radii of a step, on the unknowns' lines
+_RIDGE = 1e-6
+
+
+class Evaluation(NamedTuple):
+    """What the data say of each unit's values."""
+
+    value: Float[Tensor, " unit"]  # the log-likelihood
+    gradient: Vectors
+    curvature: Matrices  # to step by: never negative
+    information: Matrices  # the same without its Monte Carlo noise
+    variance: Float[Tensor, " unit"]  # of `value`, from Monte Carlo noise
+    wobble: Matrices  # the same for `gradient`
+    held_out: Float[Tensor, " unit"]  # the log-likelihood of the trials that are held out
+
+
+# It need fill in only the units that are wanted.
+Objective = Callable[[Vectors, Bool[Tensor, " unit"]], Evaluation]
+
+
+class Uncertainty(NamedTuple):
+    shared: Float[Tensor, "group unknown unknown"]  # covariances, on the unknowns' lines
+    units: Matrices
+    free: Float[Tensor, " group"]  # the effective number of parameters
+
+
+class _System(NamedTuple):
+    """Newton's equations with the own values eliminated, so that their cost is linear in the units."""
+
+    own_inverse: Matrices
+    to_shared: Matrices  # takes a unit's gradient to its part in the group's
+    shared_inverse: Float[Tensor, "group unknown unknown"]
+    own_gradient: Vectors
+    shared_gradient: Float[Tensor, "group unknown"]
+    own_step: Vectors
+    shared_step: Float[Tensor, "group unknown"]
+
+
+def _times(matrices: Tensor, vectors: Tensor) -> Tensor:
+    return (matrices @ vectors[..., None])[..., 0]
+
+
+def _diagonal(matrices: Tensor) -> Tensor:
+    return matrices.diagonal(dim1=-2, dim2=-1)
+
+
+class Search:
+    """Holds the values so far. `run` may be called again with a finer objective."""
+
+    best: Evaluation
+
+    def __init__(self, unknowns: Sequence[Unknown], groups: Int[Tensor, " unit"]) -> None:
+        def each(read: Callable[[Unknown], float]) -> Float[Tensor, " unknown"]:
+            return torch.tensor([float(read(unknown)) for unknown in unknowns], dtype=torch.float64)
+
+        self.groups, self._count, self.passes = groups, int(groups.max()) + 1, 0
+        self._is_shared = each(lambda u: u.sharing != "per participant") > 0
+        self._is_own = each(lambda u: u.sharing != "shared") > 0
+        self._pooled = self._is_shared & self._is_own
+        self.low, self.high = (
+            each(lambda u: u.scale.on_line(u.scale.low)),
+            each(lambda u: u.scale.on_line(u.scale.high)),
+        )
+        start = each(lambda u: u.scale.on_line(u.scale.start))
+        self.shared = (start * self._is_shared).repeat(self._count, 1)
+        self.own = (start * ~self._is_shared).repeat(len(groups), 1)
+        self._median = each(lambda u: u.scale.on_line(u.scale.prior[0]) if u.scale.prior else 0)
+        self._precision = each(lambda u: u.scale.prior[1] ** -2 if u.scale.prior else 0)
+        self.spread = torch.full_like(self.shared, 0.5)  # the SD of a pooled parameter among a group's units
+        self.converged = torch.zeros(self._count, dtype=torch.bool)
+
+    @property
+    def values(self) -> Vectors:
+        return self.shared[self.groups] + self.own
+
+    def total(self, values: Tensor) -> Tensor:
+        """Sum over each group's units."""
+        return values.new_zeros(self._count, *values.shape[1:]).index_add_(0, self.groups, values)
+
+    def run(self, objective: Objective, tolerance: float, watch: Callable[["Search"], bool | None]) -> None:
+        """Step until a step would gain less than `tolerance` for each parameter, or `watch` returns true."""
+        self.best, self.passes = objective(self.values, self.groups >= 0), self.passes + 1
+        radius, own_radius = torch.ones_like(self.shared[:, 0]), torch.ones_like(self.own[:, 0])
+        stretch, count = (
+            torch.ones_like(radius),
+            self._is_shared.sum() + self.total(self._is_own.sum().expand(len(self.own))),
+        )
+        self.converged = torch.zeros_like(self.converged)
+        for _ in range(_MOST_STEPS):
+            if watch(self):
+                return
+            self._learn_spread()
+            gain, noise = self._promise(self._system(self.best, self.best.curvature, 1.0, 1.0))
+            self.converged = gain < tolerance * count + noise / 2
+            # Where even the shortest step loses, the peak is a kink. It is a peak all the same if little is left.
+            stalled = radius < _NARROWEST
+            self.converged |= stalled & (gain < count + noise)
+            if (done := self.converged | stalled).all():
+                return
+            system = self._system(self.best, self.best.curvature, radius[:, None], own_radius[:, None])
+            before = self.shared, self.own, self._penalised(self.best)
+            self._move(system, stretch * ~done, radius, own_radius)
+            trial, self.passes = objective(self.values, ~done[self.groups]), self.passes + 1
+            slack = tolerance / 10 + 2 * self.total(self.best.variance).sqrt()
+            accepted = ~done & (self._penalised(trial) > before[2] - slack)
+            left, own_left = self._slope_left(system, trial, *before[:2])
+            radius = _resized(radius, left.where(accepted, -torch.inf)).where(~done, radius)
+            own_radius = _resized(own_radius, own_left).minimum(radius[self.groups] * 4)
+            stretch = (stretch / (1 - left.clamp(max=0.5))).clamp(1, 4).where(accepted, 1.0)
+            kept = accepted[self.groups]
+            self.shared, self.own = (
+                self.shared.where(accepted[:, None], before[0]),
+                self.own.where(kept[:, None], before[1]),
+            )
+            self.best = Evaluation(
+                *(
+                    new.where(kept.view(-1, *[1] * (new.dim() - 1)), old)
+                    for new, old in zip(trial, self.best, strict=True)
+                )
+            )
+
+    def _priors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return the distance of the shared values from their priors' centres and the precision, then the own."""
+        own = self._precision.where(~self._pooled, self.spread[self.groups] ** -2) * self._is_own
+        return (
+            self.shared - self._median,
+            self._precision * self._is_shared,
+            self.own - self._median * ~self._pooled,
+            own,
+        )
+
+    def _penalised(self, evaluation: Evaluation) -> Float[Tensor, " group"]:
+        shared, shared_precision, own, own_precision = self._priors()
+        each = evaluation.value - (own_precision * own.square()).sum(dim=1) / 2
+        return self.total(each) - (shared_precision * shared.square()).sum(dim=1) / 2
+
+    def _gradients(self, evaluation: Evaluation) -> tuple[Float[Tensor, "group unknown"], Vectors]:
+        shared, shared_precision, own, own_precision = self._priors()
+        return self.total(
+            evaluation.gradient
+        ) - shared_precision * shared, evaluation.gradient - own_precision * own
+
+    def at_bound(self, values: Tensor) -> Bool[Tensor, "... unknown"]:
+        return (values <= self.low + 1e-9) | (values >= self.high - 1e-9)
+
+    def _system(
+        self, evaluation: Evaluation, curvature: Matrices, radius: Tensor | float, own_radius: Tensor | float
+    ) -> _System:
+        """Solve for a step. Damping each unknown by its gradient over the radius fades out near the peak."""
+        shared_gradient, own_gradient = self._gradients(evaluation)
+        _, shared_precision, _, own_precision = self._priors()
+
+        def movable(values: Tensor, gradient: Tensor) -> Tensor:
+            return ~(self.at_bound(values) & ((gradient > 0) == (values > (self.low + self.high) / 2)))
+
+        shared = (self._is_shared & movable(self.shared, shared_gradient)).double()
+        own = (self._is_own & movable(self.values, own_gradient)).double()
+        shared_gradient, own_gradient, theirs = (
+            shared_gradient * shared,
+            own_gradient * own,
+            shared[self.groups],
+        )
+
+        def block(left: Tensor, right: Tensor) -> Matrices:
+            return curvature * left[:, :, None] * right[:, None, :]
+
+        def inverse(matrices: Tensor, diagonal: Tensor, mask: Tensor) -> Tensor:
+            return (matrices + (diagonal + _RIDGE + 1 - mask).diag_embed()).inverse() * mask[:, :, None]
+
+        own_inverse = inverse(block(own, own), own_precision + own_gradient.abs() / own_radius, own)
+        through = block(theirs, own) @ own_inverse
+        reduced = self.total(block(theirs, theirs) - through @ block(own, theirs))
+        pull = shared_gradient - self.total(_times(through, own_gradient))
+        shared_inverse = inverse(reduced, shared_precision + pull.abs() / radius, shared)
+        shared_step = _times(shared_inverse, pull)
+        own_step = _times(own_inverse, own_gradient) - _times(through.mT, shared_step[self.groups])
+        to_shared = theirs.diag_embed() - through
+        return _System(
+            own_inverse, to_shared, shared_inverse, own_gradient, shared_gradient, own_step, shared_step
+        )
+
+    def _promise(self, system: _System) -> tuple[Float[Tensor, " group"], Float[Tensor, " group"]]:
+        """Return the gain that a step promises, and how much Monte Carlo noise alone would promise."""
+        gain = (system.shared_gradient * system.shared_step).sum(dim=1)
+        gain = gain + self.total((system.own_gradient * system.own_step).sum(dim=1))
+        noise = system.shared_inverse @ self._shared_part(system, self.best.wobble)
+        return gain, _diagonal(noise + self.total(system.own_inverse @ self.best.wobble)).sum(dim=1)
+
+    def _shared_part(self, system: _System, matrices: Matrices) -> Float[Tensor, "group unknown unknown"]:
+        return self.total(system.to_shared @ matrices @ system.to_shared.mT)
+
+    def _move(self, system: _System, stretch: Tensor, radius: Tensor, own_radius: Tensor) -> None:
+        def within(step: Tensor, radius: Tensor) -> Tensor:
+            return step / (step.abs().amax(dim=1) / radius).clamp(min=1)[:, None]
+
+        shared = self.shared + within(system.shared_step * stretch[:, None], radius)
+        self.shared = shared.clamp(self.low, self.high) * self._is_shared
+        self.own = self.own + within(system.own_step * stretch[self.groups, None], own_radius)
+        self.own = (self.values.clamp(self.low, self.high) - self.shared[self.groups]) * self._is_own
+
+    def _slope_left(
+        self, system: _System, trial: Evaluation, shared: Tensor, own: Tensor
+    ) -> tuple[Float[Tensor, " group"], Float[Tensor, " unit"]]:
+        """Return the slope along the step at its end, as a share of that at its start: 0 is ideal."""
+        slopes = []
+        for shared_gradient, own_gradient in (
+            (system.shared_gradient, system.own_gradient),
+            self._gradients(trial),
+        ):
+            each = (own_gradient * (self.own - own)).sum(dim=1)
+            slopes.append((self.total(each) + (shared_gradient * (self.shared - shared)).sum(dim=1), each))
+        group, unit = (end / start.clamp(min=1e-12) for start, end in zip(*slopes, strict=True))
+        return group.nan_to_num(-torch.inf), unit.nan_to_num(-torch.inf)
+
+    def _learn_spread(self) -> None:
+        """Move the pooled parameters' SDs to where the units' values and their errors put them (MacKay's rule)."""
+        for _ in range(20 if self._pooled.any() else 0):
+            system = self._system(self.best, self.best.curvature, 1.0, 1.0)
+            decided = (
+                1 - _diagonal(self._unit_covariance(system, own_only=True)) / self.spread[self.groups] ** 2
+            )
+            variance = self.total((self.own + system.own_step).square()) / self.total(decided).clamp(min=1e-9)
+            self.spread = variance.sqrt().clamp(0.01, 5.0).where(self._pooled, self.spread)
+
+    def _unit_covariance(self, system: _System, own_only: bool = False) -> Matrices:
+        carried = system.to_shared - (self._is_shared.double().diag() if own_only else 0.0)
+        return system.own_inverse + carried.mT @ system.shared_inverse[self.groups] @ carried
+
+    def uncertainty(self) -> Uncertainty:
+        """Return covariances from the information, widened by Monte Carlo noise.
+
+        People differ in ways that a model does not, so a shared parameter's variance is at least the one that
+        the scatter of their gradients implies.
+        """
+        best, sizes = self.best, self.total(torch.ones_like(self.best.value))
+        system = self._system(best, self._information(), torch.inf, torch.inf)
+        inverse, own_inverse = system.shared_inverse, system.own_inverse
+        shared = inverse + inverse @ self._shared_part(system, best.wobble) @ inverse
+        units = (
+            self._unit_covariance(system._replace(shared_inverse=shared))
+            + own_inverse @ best.wobble @ own_inverse
+        )
+        if not self._is_own.any():
+            centred = best.gradient - (self.total(best.gradient) / sizes[:, None])[self.groups]
+            scatter = inverse @ self._shared_part(system, centred[:, :, None] * centred[:, None, :]) @ inverse
+            widening = (_diagonal(scatter) / _diagonal(shared)).nan_to_num(1.0).clamp(min=1).sqrt()
+            shared = shared * widening[:, :, None] * widening[:, None, :]
+        pooled = (
+            1 - _diagonal(self._unit_covariance(system, own_only=True)) / self.spread[self.groups] ** 2
+        ).clamp(0, 1)
+        free = self.total(pooled.where(self._pooled, self._is_own.double()).sum(dim=1))
+        return Uncertainty(shared, units, free + self._is_shared.sum() + self._pooled.sum())
+
+    def _information(self) -> Matrices:
+        """Return the information with no direction below 0. If all is shared, that is asked only of its sum."""
+        information = self.best.information
+        if not self._is_own.any():
+            sizes = self.total(torch.ones_like(self.best.value))
+            information = (self.total(information) / sizes[:, None, None])[self.groups]
+        values, vectors = torch.linalg.eigh(information)
+        return vectors @ values.clamp(min=0).diag_embed() @ vectors.mT
+
+
+def _resized(radius: Tensor, slope_left: Tensor) -> Tensor:
+    factor = torch.where(slope_left < -1, 0.25, torch.where(slope_left < -0.4, 0.5, 2.0))
+    return (radius * factor).clamp(max=_WIDEST)

@@ -1,0 +1,214 @@
+"""Fits parameters to people's trials by their likelihood."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from neuroactr.engine.devices import block_size
+from neuroactr.estimation.derivatives import jacobian_columns
+from neuroactr.estimation.diagnosis import refuse_idle
+from neuroactr.estimation.following import Followed, Study, follow
+from neuroactr.estimation.observation import IMPOSSIBLE
+from neuroactr.estimation.search import Evaluation, Search, Vectors
+from neuroactr.estimation.unknowns import Unknown, natural_values
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.tables import flags, refuse
+
+BLUR = 0.02  # seconds
+_ROUGH, _FINE = 0.1, 0.01  # gains in log-likelihood, for each parameter, that are not worth a step
+_PROBED = 64  # episodes
+_EXACT = 1e-6  # a variance of the log-likelihood that is only rounding
+_MOST_STEPS_AT_ONCE = 1 << 19  # clones times trials, which bounds memory
+_AGENTS = 1 << 15  # that a fit of little data may use for its particles
+
+
+class TrialFit:
+    """Fits the training trials with few particles, scores those held out, and then fits them all."""
+
+    def __init__(
+        self,
+        study: Study,
+        unknowns: Sequence[Unknown],
+        groups: Int[Tensor, " participant"],
+        conditions: Int[Tensor, "episode step"] | None,
+        holdout: float,
+    ) -> None:
+        self.study, self.unknowns, self._conditions = study, unknowns, conditions
+        self.search = Search(unknowns, groups)
+        table = study.trials.table
+        self._marked = "held_out" in table
+        held = (
+            flags(table, "held_out").fillna(False).astype(bool)
+            if self._marked
+            else _last_share(table, holdout)
+        )
+        self.held_out, self.training = table["scored"] & held, table["scored"] & ~held
+        self.fitted = self.training if self._marked else table["scored"]
+        if not self.training.any():
+            raise NeuroactrError("every trial is held out, so there is nothing to fit.")
+        self.held_out_value = torch.zeros(len(groups), dtype=torch.float64)
+        self.particles, self.blurred = 1, False
+
+    def run(self, particles: int | None, show: Callable[[Search], None]) -> None:
+        search = self.search
+        self.particles = self._particles(particles)
+        rough = max(self.particles // 4, min(self.particles, 2))
+
+        def too_sharp(search: Search) -> bool:
+            show(search)
+            if search.passes == 1:
+                refuse_idle(self.unknowns, search.best)
+            return not self.blurred and self._too_sharp()
+
+        search.run(partial(self.evaluate, self.training, rough), _ROUGH, too_sharp)
+        if too_sharp(search):
+            self._blur()
+            search.run(partial(self.evaluate, self.training, rough), _ROUGH, show)
+        if rough == 1:  # other values may bring out what the start did not
+            self.particles = self._particles(particles)
+        first = search.passes + 1
+
+        def note(search: Search) -> None:
+            show(search)
+            if search.passes == first or self._marked:
+                self.held_out_value = search.best.held_out
+
+        search.run(partial(self.evaluate, self.fitted, self.particles), _FINE, note)
+
+    def _too_sharp(self) -> bool:
+        """Simulated times have no residual, and end sharply at the slowest retrieval. No gradient sees that."""
+        study, values = self.study, natural_values(self.unknowns, self.search.values)
+        noisy = "ans" in values or study.fixed.get("ans", study.model.parameters.get("ans"))
+        spread = values.get("residual-spread")
+        return bool(noisy) and spread is not None and bool(spread.median() < 2 * BLUR)
+
+    def _blur(self) -> None:
+        trials = self.study.trials
+        noise = np.random.default_rng(self.study.seed).normal(0, BLUR, len(trials.table))
+        table = trials.table.assign(rt=(trials.table["rt"] + noise).clip(lower=0))
+        self.study, self.blurred = replace(self.study, trials=replace(trials, table=table)), True
+
+    def _particles(self, wanted: int | None) -> int:
+        """Return 1 if the likelihood is exact, and else enough that its bias is small beside the standard errors."""
+        trials = self.study.trials
+        episodes = torch.linspace(0, len(trials.lengths) - 1, min(_PROBED, len(trials.lengths))).long()
+        with torch.no_grad():
+            results = self._follow(self.search.values[trials.owners[episodes.repeat(2)]], episodes, 2, 1)
+        each = results.log_likelihood.clamp(min=-20) * trials.grid(self.fitted, 0)[episodes.repeat(2)]
+        first, second = each.sum(dim=1).view(2, -1)
+        if (variance := float((first - second).square().mean() / 2)) < _EXACT:
+            return 1
+        sharing = len(trials.lengths) / len(self.search.converged)
+        most = max(16, min(256, _AGENTS // (len(trials.lengths) * self.study.clones)))
+        return 2 * math.ceil((wanted or min(2 * variance * math.sqrt(sharing), most)) / 2)
+
+    def _follow(
+        self,
+        x: Vectors,
+        episodes: Int[Tensor, " episode"],
+        halves: int,
+        particles: int,
+        forecast: bool = False,
+    ) -> Followed:
+        repeats, episodes = torch.arange(halves).repeat_interleave(len(episodes)), episodes.repeat(halves)
+        values = natural_values(
+            self.unknowns, x, None if self._conditions is None else self._conditions[episodes]
+        )
+        return follow(self.study, episodes, values, particles, repeats=repeats, forecast=forecast)
+
+    def _blocks(self, episodes: Int[Tensor, " episode"], particles: int) -> Iterator[Int[Tensor, " few"]]:
+        room = block_size(self.study.device)
+        clones = min(
+            room,
+            _MOST_STEPS_AT_ONCE
+            * room
+            // block_size(torch.device("cpu"))
+            // int(self.study.trials.lengths.max()),
+        )
+        size = max(clones // (particles * self.study.clones), 1)
+        yield from episodes.tensor_split(math.ceil(len(episodes) / size))
+
+    def evaluate(
+        self, rows: pd.Series, particles: int, x: Vectors, wanted: Bool[Tensor, " unit"]
+    ) -> Evaluation:
+        """Score these rows. The information is the sum of the products of the trials' gradients."""
+        trials, halves = self.study.trials, min(particles, 2)
+        counted, held = trials.grid(rows, 0), trials.grid(self.held_out, 0)
+        totals: list[Tensor] = []
+        for episodes in self._blocks(wanted[trials.owners].nonzero()[:, 0], particles):
+            leaf = x[trials.owners[episodes]].repeat(halves, 1).requires_grad_()
+            scores = self._follow(leaf, episodes, halves, particles // halves).log_likelihood
+            slopes = torch.stack([column for (column,) in jacobian_columns([scores], leaf)], dim=2)
+            scores = scores.detach().unflatten(0, (halves, -1))
+            self._check(episodes, scores * counted[episodes], slopes.unflatten(0, (halves, -1)))
+            each = _summed(scores, slopes.unflatten(0, (halves, -1)), counted[episodes], held[episodes])
+            totals = totals or [part.new_zeros(len(x), *part.shape[1:]) for part in each]
+            for total, part in zip(totals, each, strict=True):
+                total.index_add_(0, trials.owners[episodes], part)
+        result = Evaluation(*totals)
+        # Far from the peak, the gradients' mean would pass for curvature.
+        sizes = torch.zeros_like(result.value).index_add_(0, trials.owners, counted.sum(dim=1))
+        mean = result.gradient
+        if all(unknown.sharing == "shared" for unknown in self.unknowns):
+            mean = (self.search.total(mean) / self.search.total(sizes).clamp(min=1)[:, None])[
+                self.search.groups
+            ]
+        else:
+            mean = mean / (sizes[:, None] + 1)
+        return result._replace(
+            curvature=result.curvature - sizes[:, None, None] * mean[:, :, None] * mean[:, None, :]
+        )
+
+    def _check(self, episodes: Tensor, scores: Tensor, slopes: Tensor) -> None:
+        """At the start, name a trial that has no likelihood. Later, the step that led there is refused."""
+        if self.search.passes:
+            return
+        trials, bad = self.study.trials, torch.zeros(self.study.responses.shape[:2], dtype=torch.bool)
+        bad[episodes] = (~(scores > IMPOSSIBLE / 2) | slopes.isnan().any(dim=3)).any(dim=0)
+        reason = (
+            "the model gives this response no probability at its starting values. Leave `lapse` to be fitted"
+        )
+        refuse(trials.table, "choice", pd.Series(bad[trials.places].numpy()), reason)
+
+    def forecast(self, most: int = 2000) -> tuple[Int[Tensor, " few"], Followed]:
+        """Return the first episodes, and what the fitted model expects of each trial given those before."""
+        trials = self.study.trials
+        episodes = torch.arange(min(most, len(trials.lengths)))
+        particles = max(self.particles // 2, 2048 // len(episodes) if self.particles > 1 else 1)
+        with torch.no_grad():
+            x = self.search.values[trials.owners[episodes]]
+            return episodes, self._follow(x, episodes, 1, min(particles, 64), forecast=True)
+
+
+def _last_share(table: pd.DataFrame, share: float) -> pd.Series:
+    by_participant = table["scored"].groupby(table["participant"].to_numpy(), sort=False)
+    return by_participant.cumsum() > np.ceil((1 - share) * by_participant.transform("sum") - 1e-9)
+
+
+def _summed(
+    scores: Float[Tensor, "half episode step"],
+    slopes: Float[Tensor, "half episode step unknown"],
+    counted: Float[Tensor, "episode step"],
+    held: Float[Tensor, "episode step"],
+) -> Evaluation:
+    """Sum over each episode's trials. Two independent halves of the particles show what is noise."""
+    slopes = slopes * counted[:, :, None]
+    mean, half_gap = slopes.mean(dim=0), (slopes[0] - slopes[-1]) / 2
+    curvature, gap = mean.mT @ mean, half_gap.sum(dim=1)
+    each = scores.logsumexp(dim=0) - math.log(len(scores))
+    return Evaluation(
+        (each * counted).sum(dim=1),
+        mean.sum(dim=1),
+        curvature,
+        curvature - half_gap.mT @ half_gap,
+        ((scores[0] - scores[-1]) * counted).sum(dim=1).square() / 4,
+        gap[:, :, None] * gap[:, None, :],
+        (each * held).sum(dim=1),
+    )

@@ -1,0 +1,196 @@
+"""People's trials, checked and laid out as episodes: the stretches that one agent follows from its start."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from neuroactr.engine.networks import vocabulary
+from neuroactr.engine.task import Task, response_name
+from neuroactr.estimation.data import read_seconds
+from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
+from neuroactr.io.tables import flags, need_columns, numbers, refuse, source_of, texts
+from neuroactr.language.model import Model
+from neuroactr.language.values import String
+from neuroactr.tasks.table import TableTask
+
+
+@dataclass(frozen=True)
+class Trials:
+    """`table` has a row for each trial in order, and `script` the same rows as the task reads them.
+
+    Beside the user's own columns, `table` has `participant`, `trial`, `episode` and `step` (both from 0),
+    `choice`, `rt`, `time_limit`, `source` (the row of the data, or -1), `missing` and `scored`.
+    """
+
+    task: Task  # as it replays these
+    table: pd.DataFrame
+    script: pd.DataFrame
+    options: tuple[str, ...]  # what a lapse chooses among
+    recorded: tuple[str, ...]  # the same, as the keys or labels that the task records
+    timed: bool
+
+    @cached_property
+    def participants(self) -> pd.Index:
+        return pd.Index(self.table["participant"].unique())
+
+    @cached_property
+    def lengths(self) -> Int[Tensor, " episode"]:
+        return torch.tensor(self.table["episode"].to_numpy()).bincount()
+
+    @cached_property
+    def owners(self) -> Int[Tensor, " episode"]:
+        """Each episode's position in `participants`."""
+        firsts = self.table.loc[self.table["step"].to_numpy() == 0, "participant"]
+        return torch.tensor(self.participants.get_indexer(firsts))
+
+    @cached_property
+    def places(self) -> tuple[Int[Tensor, " row"], Int[Tensor, " row"]]:
+        """Each row's episode and step."""
+        return torch.tensor(self.table["episode"].to_numpy()), torch.tensor(self.table["step"].to_numpy())
+
+    def grid(self, values: pd.Series | np.ndarray, blank: float = math.nan) -> Float[Tensor, "episode step"]:
+        """Lay out a value for each row by episode and step."""
+        grid = torch.full((len(self.lengths), int(self.lengths.max())), blank, dtype=torch.float64)
+        grid[self.places] = torch.tensor(pd.Series(values).to_numpy(dtype=float, na_value=np.nan))
+        return grid
+
+
+def read_trials(
+    table: pd.DataFrame,
+    task: Task,
+    model: Model,
+    *,
+    labels: Mapping[str, str],
+    choices_only: bool,
+    timeout: float | None,
+) -> Trials:
+    """Check a table from `read_data`. `labels` maps our responses to theirs."""
+    need_columns(table, "choice")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise NeuroactrError(f"a timeout must be a number of seconds above 0, not {timeout}.")
+    times = read_seconds(table) if timeout or not choices_only else None
+    choices = _choices(table, task, model, labels)
+    late = times >= timeout if times is not None and timeout else choices.isna() & False
+    timed = times is not None and not choices_only and bool(times.notna().any())
+    table = table.assign(
+        participant=_participants(table),
+        choice=choices.mask(late),
+        rt=times.where(choices.notna() & ~late) if times is not None and timed else np.nan,
+        source=range(len(table)),
+        missing=flags(table, "missing").fillna(False) if "missing" in table else False,
+    )
+    table = _in_order(table, task.episodes(table))
+    follower, script = task.following(table, int(table["step"].max()) + 1)
+    limits = numbers(script, "time_limit", allow_missing=True) if "time_limit" in script else np.nan
+    table = table.assign(time_limit=limits).fillna({"time_limit": math.inf})
+    advice = "the trial's time limit is shorter. To count slow responses as time-outs, give --timeout"
+    refuse(table, "rt", table["rt"] > table["time_limit"], advice)
+    free = flags(script, "scored").fillna(True) if "scored" in script else True
+    table = table.assign(
+        time_limit=table["time_limit"].clip(upper=timeout), scored=(~table["missing"] & free).astype(bool)
+    )
+    if not (table["scored"] & table["choice"].notna()).any():
+        raise NeuroactrError(f"{source_of(table)}: no trial has a response to score.")
+    if "choice_2" in table:
+        warnings.warn("only the first response of each trial is scored.", ModelWarning, stacklevel=2)
+    options = tuple(dict.fromkeys([*task.options, *choices.dropna().unique()]))
+    keys = {label: key for key, label in task.labels.items()}
+    script = script.assign(choice=script["choice"].replace(keys))
+    return Trials(follower, table, script, options, tuple(keys.get(name, name) for name in options), timed)
+
+
+def _participants(table: pd.DataFrame) -> pd.Series | str:
+    if "participant" not in table and "trial" in table and table["trial"].is_unique:
+        return "1"
+    need_columns(table, "participant")
+    refuse(table, "participant", table["participant"].isna(), "each trial needs its participant")
+    return texts(table, "participant")
+
+
+def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Mapping[str, str]) -> pd.Series:
+    """Return the responses under the task's names for them. An empty label of ours stands for none."""
+    cells = texts(table, "choice")
+    names = {**task.labels, **{option.lower(): option for option in task.options}}
+    renamed = {str(theirs).strip().lower(): str(ours).strip().lower() for ours, theirs in labels.items()}
+    # A table of trials lists only the right answers, so a wrong one is known from the model.
+    words = {response_name(word.text) for word in vocabulary(model) if isinstance(word, String)}
+    words = words if isinstance(task, TableTask) and not task.labels else set()
+    found: dict[str, str | None] = {}
+    for cell in cells.dropna().unique():
+        key = renamed.get(cell.lower(), cell.lower())
+        name = names.get(key) or names.get(key := response_name(key))
+        if key and not name and task.options and key not in words:
+            advice = (
+                "If it is their name for one, or for no response, add --label OURS=THEIRS or --label =THEIRS"
+            )
+            refuse(
+                table,
+                "choice",
+                cells == cell,
+                f"it is no response of the task. {suggest(key, task.options)} {advice}",
+            )
+        found[cell] = name or key or None
+    return cells.map(found).astype("string")
+
+
+def _in_order(table: pd.DataFrame, episodes: pd.Series | None) -> pd.DataFrame:
+    """Sort the trials into episodes, and put in an `absent` row for each trial number that is skipped."""
+    person = pd.factorize(table["participant"])[0]
+    stretch = pd.factorize(episodes)[0] if episodes is not None else np.zeros_like(person)
+    episode = (
+        pd.DataFrame({"person": person, "stretch": stretch})
+        .groupby(["person", "stretch"], sort=False)
+        .ngroup()
+    )
+    number = _trial_numbers(table, episode.to_numpy())
+    restarts = episodes is None or pd.DataFrame({"person": person, "number": number}).duplicated().any()
+    first = (
+        np.full_like(number, min(number.min(), 1))
+        if restarts
+        else pd.Series(number).groupby(episode).transform("min").to_numpy()
+    )
+    step = number - first
+    trial = number + 1 - min(number.min(), 1)
+    table = table.assign(episode=episode.to_numpy(), step=step, trial=trial, absent=False)
+    lengths = table.groupby("episode")["step"].max().to_numpy() + 1
+    if lengths.sum() > 3 * len(table):
+        advice = "most trial numbers are skipped. Number the trials 1, 2, 3, or leave out the column"
+        refuse(table.assign(trial=number), "trial", pd.Series(step == step.max()), advice)
+    if lengths.sum() > len(table):
+        table = pd.concat([table, _absent_rows(table, lengths)])
+    return table.astype({"missing": bool}).sort_values(["episode", "step"], kind="stable")
+
+
+def _trial_numbers(table: pd.DataFrame, episode: Int[np.ndarray, " row"]) -> Int[np.ndarray, " row"]:
+    """Return the column `trial` or, if there is none or it restarts in each `block`, the trials' ranks."""
+    keys = pd.DataFrame({"episode": episode})
+    if "trial" in table:
+        trial = numbers(table, "trial")
+        refuse(table, "trial", (trial % 1 != 0) | ~trial.between(0, 1e9), "a whole number from 0 is needed")
+        if not keys.assign(trial=trial.to_numpy()).duplicated().any():
+            return trial.to_numpy(dtype=np.int64)
+        if "block" in table:
+            keys["block"] = pd.factorize(table["block"])[0]
+        keys["trial"] = trial.to_numpy()
+        refuse(table, "trial", keys.duplicated(), "the participant has had that trial already")
+        keys = keys.sort_values([*keys.columns])
+    return keys.groupby("episode").cumcount().sort_index().to_numpy() + 1
+
+
+def _absent_rows(table: pd.DataFrame, lengths: Int[np.ndarray, " episode"]) -> pd.DataFrame:
+    there = np.arange(lengths.max()) >= lengths[:, None]
+    there[table["episode"], table["step"]] = True
+    episode, step = np.nonzero(~there)
+    sample = table.drop_duplicates("episode").set_index("episode").loc[episode]
+    rows = {"participant": sample["participant"].array, "episode": episode, "step": step}
+    rows["trial"] = (sample["trial"] - sample["step"]).to_numpy() + step
+    index = pd.Index([f"{source_of(table)}, a skipped trial"] * len(step), name="place")
+    return pd.DataFrame(rows | {"source": -1, "missing": True, "absent": True}, index=index)
