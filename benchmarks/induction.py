@@ -39,7 +39,7 @@ def run_task(folder: Path) -> dict | None:
 
 def time_tasks(root: Path, repeats: int) -> None:
     folders, solved = sorted(path.parent for path in root.glob("*/examples.eq")), {}
-    print(f"{'task':<18} {'rules':>5} {'tests':>7} {'seconds':>8} {'IGOR2':>6} {'ratio':>6}")
+    print(f"{'task':<18} {'rules':>5} {'tests':>7} {'median s':>8} {'best s':>7} {'IGOR2':>6} {'ratio':>6}")
     for folder in folders:
         results = [result for _ in range(repeats) if (result := run_task(folder))]
         if not results:
@@ -50,6 +50,8 @@ def time_tasks(root: Path, repeats: int) -> None:
             solved[folder.name] = seconds
         peer = IGOR2_SECONDS.get(folder.name)
         beside = f" {peer:6.3f} {peer / seconds:6.1f}" if peer else ""
+        # Other programs can interrupt a run for longer than a small task takes.
+        beside = f" {min(result['seconds'] for result in results):7.4f}{beside}"
         tests = f"{first['passed']}/{first['total']}"
         print(f"{folder.name:<18} {len(first['rules']):5} {tests:>7} {seconds:8.4f}{beside}", flush=True)
     slowest = max(solved, key=solved.__getitem__)

@@ -97,8 +97,8 @@ class Bodies:
             return
         if is_free:  # the results say nothing about this argument, so there is nothing to work back from
             return
-        if (inner := cost if exact else cost - GUESS) >= 0:
-            yield from self._constructions(wanted, inner)
+        if exact or GUESS <= cost <= GUESS + CALL:
+            yield from self._constructions(wanted, cost if exact else cost - GUESS)
         if cost >= CALL:
             for table in (*self._scope.recursive, *self._scope.free):
                 yield from self.calls(table, wanted, cost)
@@ -127,7 +127,9 @@ class Bodies:
         if rows is None:
             return
         places, allowed = [table.order.index(at) for at in range(table.arity)], [w.allows for w in wanted]
-        for chosen in self._fill(rows, table.arity, cost - CALL):
+        # Where the order makes no difference, the dearer argument can be last, when more is known about it.
+        either_way = table.commutes and table not in self._scope.recursive
+        for chosen in self._fill(rows, table.arity, cost - CALL, cheaper_first=either_way):
             found = self.call(table, tuple([chosen[at] for at in places]))
             if found and all(map(getitem, allowed, found.values)):
                 yield found
@@ -162,14 +164,16 @@ class Bodies:
                 return None
         return tuple(rows)
 
-    def _fill(self, rows: Wanted, count: int, cost: int) -> Iterator[tuple[Found, ...]]:
+    def _fill(
+        self, rows: Wanted, count: int, cost: int, *, cheaper_first: bool = False
+    ) -> Iterator[tuple[Found, ...]]:
         """Yield `count` arguments of this total cost, whose values are one of each example's rows."""
         wanted = tuple([each.first for each in rows])
         if count == 1:
             yield from ((found,) for found in self._terms(wanted, cost))
             return
         following = [each.after for each in rows]
-        for spent in range(cost + 1):
+        for spent in range((cost // 2 if cheaper_first else cost) + 1):
             for found in self._terms(wanted, spent):
                 self._scope.check_time()
                 rest = tuple(map(getitem, following, found.values))

@@ -106,6 +106,10 @@ class Table:
                 queue += [((*path, at), parts) for at, parts in enumerate(inner)]
         return found
 
+    @cached_property
+    def commutes(self) -> bool:
+        return self.arity == 2 and all(self.value(each.inputs[::-1]) is each.output for each in self.examples)
+
     def value(self, inputs: Values) -> Term | None:
         """Return the output for these inputs, if they are an instance of an example."""
         if inputs not in self._values:
