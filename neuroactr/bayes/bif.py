@@ -76,8 +76,9 @@ def _joined(tokens: Sequence[Token]) -> str:
 
 def _readings(names: Tree) -> tuple[list[str], list[str]]:
     """Return a list's words, and the phrases between its commas. Either may be what is meant."""
-    groups = itertools.groupby(names.children, key=lambda token: token.type == "COMMA")
-    phrases: list[Any] = [list(tokens) for is_comma, tokens in groups if not is_comma]
+    tokens: list[Any] = names.children
+    groups = itertools.groupby(tokens, key=lambda token: token.type == "COMMA")
+    phrases = [list(group) for is_comma, group in groups if not is_comma]
     return [_text(token) for phrase in phrases for token in phrase], list(map(_joined, phrases))
 
 
@@ -140,15 +141,17 @@ class _Reader:
 
     def _family(self, keyword: Token, lists: Sequence[Tree]) -> list[str]:
         """Return the variable of a probability block, and then its parents."""
-        family = []
-        for words, phrases in map(_readings, lists):
-            family += phrases if all(phrase in self.nodes for phrase in phrases) else words
-        if not family or (len(lists) > 1 and len(_readings(lists[0])[1]) != 1):
-            raise self._fault(keyword, "a probability block is for one variable: probability ( A | B, C ).")
+        first, *given = (
+            phrases if all(phrase in self.nodes for phrase in phrases) else words
+            for words, phrases in map(_readings, lists)
+        )
+        family = first + (given[0] if given else [])
         for name in family:
             if name not in self.nodes:
                 hint = nearest(name, self.nodes) if self.nodes else "The file declares none."
                 raise self._fault(keyword, f"unknown variable '{name}'. {hint}")
+        if not first or (given and len(first) > 1):
+            raise self._fault(keyword, "a probability block is for one variable: probability ( A | B, C ).")
         return family
 
     def _rows(self, node: Node, opening: Token, rest: list[Any]) -> Mapping[tuple[str, ...], Sequence[float]]:

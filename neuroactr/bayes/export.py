@@ -59,17 +59,16 @@ def _model(encoding: Encoding, copies: Copies) -> Model:
     builder.p("keep-world", {"=goal": {"step": DONE}}, {"=goal": {"step": steps[0]}})
     for variable, node in enumerate(encoding.network.nodes):
         for state, symbol in zip(node.states, names.states[variable], strict=True):
-            fact = {"variable": String(node.name), "value": String(state)}
             goal = {"step": steps[variable], "world": "=world", names.slots[variable]: symbol}
             builder.p(
                 symbol,
                 {"=goal": goal, "?imaginal": {"state": "free"}},
                 {
                     "=goal": {"step": steps[variable + 1]},
-                    "+imaginal": {"world": "=world", **fact},
-                    "!output!": [String("~a = ~a"), *fact.values()],
+                    "+imaginal": {"world": "=world", "variable": String(node.name), "value": symbol},
+                    "!output!": [String("~a = ~a"), String(node.name), String(state)],
                 },
             )
-    last = {"=goal": {"step": "noted"}, "?imaginal": {"buffer": "full"}}
+    last = {"=goal": {"step": "noted"}, "=imaginal": dict.fromkeys(("- world", "- variable", "- value"))}
     builder.p("finish-world", last, {"=goal": {"step": "kept"}, "-imaginal": None})
     return with_productions(builder, encoding.copied(copies.counts))

@@ -75,7 +75,7 @@ class Inference:
     @property
     def headline(self) -> str:
         """What was simulated, in a few sentences."""
-        text = f"{self.worlds:,} worlds in {self.seconds:.1f} s, of which {self.effective_worlds:,.0f} effective."
+        text = f"{self.worlds:,} worlds in {self.seconds:.1f} s, {self.effective_worlds:,.0f} effective."
         if self.evidence:
             chance = f"{self.evidence_probability:.4g} (standard error {self.evidence_probability_error:.2g})"
             text += f" The evidence has probability {chance}."

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -48,21 +49,41 @@ def _read_with_pgmpy(path: Path, text: str, kind: str) -> BayesianNetwork:
         from pgmpy import readwrite
     except ImportError:
         raise NeuroactrError(f"{path}: {kind} needs pgmpy. Run: pip install 'neuroactr[pgmpy]'") from None
-    if text.lstrip().startswith("<?xml"):  # it names an encoding, and the text is decoded already
-        opening, _, rest = text.partition("?>")
-        text = "\n" * opening.count("\n") + rest
     try:
-        return _from_pgmpy(getattr(readwrite, f"{kind}Reader")(string=text).get_model(), path.stem)
+        model = _net_model(readwrite, text) if kind == "NET" else _xml_model(readwrite, text)
+        return _from_pgmpy(model, path.stem)
     except NeuroactrError as error:
         raise NeuroactrError(f"{path}: {error}") from None
     except Exception as error:  # its readers raise whatever a bad file happens to cause
         raise NeuroactrError(f"{path}: pgmpy cannot read this as {kind}: {error!r}") from None
 
 
+def _xml_model(readwrite: Any, text: str) -> Any:
+    # The declaration names an encoding, and the text is decoded already.
+    reader = readwrite.XMLBIFReader(string=re.sub(r"\A\s*<\?xml[^>\n]*>", "", text))
+    reader.variable_property = {}  # pgmpy fails on a property that is free text
+    return reader.get_model(state_name_type=str.strip)
+
+
+def _net_model(readwrite: Any, text: str) -> Any:
+    """pgmpy knows neither Hugin's comments nor spaces in quotes, so it gets the text without them."""
+    strings: dict[str, str] = {}
+
+    def hide(found: re.Match[str]) -> str:
+        if found[1] is None:
+            return ""
+        strings[stand_in := f"string-{len(strings)}"] = found[1]
+        return f' "{stand_in}" '
+
+    reader = readwrite.NETReader(string=re.sub(r'"([^"\n]*)"|%[^\n]*', hide, text))
+    return reader.get_model(state_name_type=lambda state: strings.get(state, state))
+
+
 def _from_pgmpy(model: Any, name: str) -> BayesianNetwork:
     tables, nodes = {table.variable: table for table in model.get_cpds()}, []
     for variable in model.nodes():
-        if not hasattr(table := tables.get(variable), "state_names"):
+        table: Any = tables.get(variable)
+        if not hasattr(table, "state_names"):
             raise NeuroactrError(f"the variable '{variable}' has no table of probabilities.")
         parents = table.variables[1:]
         if set(parents) != set(model.predecessors(variable)):

@@ -8,7 +8,7 @@ from neuroactr.bayes.network import BayesianNetwork
 
 _SPOKEN = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus", "%": "pct"}
 # Lisp's own, and the other slots of a world.
-_RESERVED = ("t", "nil", "isa", "step", "world", "answer")
+_RESERVED = ("t", "nil", "isa", "step", "world")
 
 
 class Names:

@@ -171,9 +171,9 @@ def _table(node: Node, nodes: Mapping[str, Node]) -> Float[np.ndarray, "*parent 
             "an axis for each parent, and then one for its own states."
         )
     table = table.reshape(shape)
-    total = table.sum(axis=-1)
-    outside = ~((table >= 0) & (table <= 1 + 1e-6)).all(axis=-1)
-    for index in map(tuple, np.argwhere(outside | ~(abs(total - 1) < _rounding(table)))):
+    total = table.clip(-1, 2).sum(axis=-1)
+    outside = np.asarray(~((table >= 0) & (table <= 1 + 1e-6)).all(axis=-1))
+    for index in map(tuple, np.argwhere(outside | ~(abs(total - 1) < _rounding(table.clip(0, 1))))):
         row = tuple(parent.states[state] for parent, state in zip(parents, index, strict=True))
         cause = "has a probability outside 0 to 1" if outside[index] else f"sums to {total[index]:.6g}, not 1"
         raise node.fault(f"{row_name(node.name, row)} {cause}.", row)

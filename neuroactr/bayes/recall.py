@@ -1,5 +1,6 @@
 """One agent simulates a few worlds, stores each as a chunk, and answers by retrieving them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -23,17 +24,17 @@ from neuroactr.language.model import Model
 from neuroactr.tasks.simulation import Simulation, simulate
 
 FEW_WORLDS = 10
-_MOST_WORLDS, _FOR_EVER = 1000, 1e6
+_MOST_WORLDS, _LONGEST_DELAY = 1000, 1e6
 _FINST_SPAN = 8000  # seconds: long enough that no world is counted twice
 
 
 class Recall(Task):
     """Which state is `question` in? An agent imagines `worlds` worlds, waits `delay` seconds, and recalls.
 
-    The evidence is its retrieval cue. It counts the worlds that come to mind until none does.
+    The evidence is its retrieval cue. It counts the worlds that come to mind until none does, or all have.
     """
 
-    name, measures, longest_trial = "recall", ("recalled", "rt"), _FOR_EVER
+    name, measures, longest_trial = "recall", ("recalled", "rt"), math.inf
     model: Model
 
     def __init__(
@@ -48,8 +49,8 @@ class Recall(Task):
     ) -> None:
         if not 1 <= worlds <= _MOST_WORLDS:
             raise NeuroactrError(f"one agent can imagine from 1 to {_MOST_WORLDS:,} worlds, not {worlds:,}.")
-        if not 0 <= delay <= _FOR_EVER / 2:
-            raise NeuroactrError(f"the delay must be from 0 to {_FOR_EVER / 2:,.0f} seconds, not {delay}.")
+        if not 0 <= delay <= _LONGEST_DELAY:
+            raise NeuroactrError(f"the delay must be from 0 to {_LONGEST_DELAY:,.0f} seconds, not {delay}.")
         whole = load_network(network)
         # It imagines only what bears on the question.
         bearing = whole.ancestry([whole.find(question), *whole.observe(evidence)])
@@ -70,15 +71,16 @@ class Recall(Task):
 
     def _add_imagining(self, model: ModelBuilder, first_step: str, delay: float) -> None:
         """A new goal sends the finished world to memory."""
-        model.sgp(esc=True, er=True, bll=0.5, ans=0.25)
+        # Optimised learning would give a world that is used once more activation, the faster it decays.
+        model.sgp(esc=True, er=True, bll=0.5, ol=None, ans=0.25, rt=-1.0, lf=0.2)
         model.sgp(declarative_num_finsts=self.worlds, declarative_finst_span=_FINST_SPAN)
-        model.chunk_type("judgement", "step", "answer", *self.symbols)
+        model.chunk_type("judgement", "step", "recalled", "answer", *self.symbols)
         model.p(
             "imagine-another",
             {"=goal": {"step": DONE, "world": "=world", "< world": self.worlds}},
             {"!bind!": {"=next": ("+", "=world", 1)}, "+goal": {"step": first_step, "world": "=next"}},
         )
-        counts = dict.fromkeys(self.symbols, 0)
+        counts = dict.fromkeys(["recalled", *self.symbols], 0)
         last = {"=goal": {"step": DONE, "world": self.worlds}}
         model.p("stop-imagining", last, {"+goal": {"step": "wait" if delay else "recall", **counts}})
         if delay:
@@ -86,14 +88,24 @@ class Recall(Task):
 
     def _add_recalling(self, model: ModelBuilder, cue: Mapping[str, str]) -> None:
         request = {"step": DONE, **cue, ":recently-retrieved": None}
-        model.p("recall", {"=goal": {"step": "recall"}}, {"=goal": {"step": "count"}, "+retrieval": request})
+        model.p(
+            "recall",
+            {"=goal": {"step": "recall", "< recalled": self.worlds}},
+            {"=goal": {"step": "count"}, "+retrieval": request},
+        )
+        everything = {"=goal": {"step": "recall", "recalled": self.worlds}}
+        model.p("recalled-all", everything, {"=goal": {"step": "decide"}})
         exhausted = {"=goal": {"step": "count"}, "?retrieval": {"buffer": "failure"}}
         model.p("stop-recalling", exhausted, {"=goal": {"step": "decide"}})
         for state in self.symbols:
+            counts = {state: "=count", "recalled": "=all"}
             model.p(
                 f"count-{state}",
-                {"=goal": {"step": "count", state: "=count"}, "=retrieval": {self.slot: state}},
-                {"!bind!": {"=more": ("+", "=count", 1)}, "=goal": {"step": "recall", state: "=more"}},
+                {"=goal": {"step": "count", **counts}, "=retrieval": {self.slot: state}},
+                {
+                    "!bind!": {"=new-count": ("+", "=count", 1), "=new-all": ("+", "=all", 1)},
+                    "=goal": {"step": "recall", state: "=new-count", "recalled": "=new-all"},
+                },
             )
             rivals = {f"<= {other}": "=count" for other in self.symbols if other != state}
             model.p(

@@ -49,7 +49,7 @@ class Support:
             if self._narrow(allowed, touched):
                 if (guess := next((v for v in choices if allowed[v].sum() > 1), None)) is None:
                     return
-                states = np.flatnonzero(allowed[guess])
+                states = np.flatnonzero(allowed[guess]).tolist()
                 waiting += [(_fixed(allowed, guess, state), self._tables_of[guess]) for state in states]
 
     def _narrow(self, allowed: Allowed, tables: Iterable[int]) -> bool:

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from neuroactr.bayes.worlds import Drawn
 
-_FIRST_MARK = 64
+_FIRST_MARK, _LANES = 64, 256
 
 
 class Estimate(NamedTuple):
@@ -44,7 +44,10 @@ class Tally:
             return
         scale = max(self._scale, highest)
         shrink = np.exp((self._scale - scale) * np.arange(1, 3))
-        states, size = drawn.states.flatten(), self._by_state.shape[1]
+        # A GPU's threads would queue for the same few sums, so neighbouring worlds add to different copies.
+        lanes = _LANES if drawn.states.is_cuda else 1
+        lane = torch.arange(len(drawn.log_weights), device=drawn.states.device) % lanes
+        states, size = torch.add(lane, drawn.states, alpha=lanes).view(-1), self._by_state.shape[1] * lanes
         weights = (drawn.log_weights - scale).exp()
         powers = torch.stack([weights, weights.square()])
         if lowest == highest:
@@ -52,7 +55,7 @@ class Tally:
         else:
             sums = torch.stack([states.bincount(each.repeat(len(drawn.states)), size) for each in powers])
         self._scale, self._totals = scale, self._totals * shrink + powers.sum(dim=1).cpu().numpy()
-        self._by_state = self._by_state * shrink[:, None] + sums.cpu().numpy()
+        self._by_state = self._by_state * shrink[:, None] + sums.view(2, -1, lanes).sum(dim=2).cpu().numpy()
 
     @property
     def effective(self) -> float:

@@ -42,6 +42,8 @@ class Offsets(nn.Module):
 class Imagine(Task):
     """Asks nothing of the agents. In a task they keep one count of firings, not one for each production."""
 
+    maskable = True
+
     def stage(self, lab: Lab) -> Experiment:
         return Experiment(lab)
 
@@ -86,11 +88,13 @@ class Worlds:
     def draw(self, count: int) -> Drawn:
         """Simulate the next `count` worlds."""
         engine = self._run.engine
-        if count != self._run.state.count:
+        # A run that is slightly too large serves again, and keeps whatever its driver has captured.
+        if not count <= self._run.state.count <= count * 1.01:
             self._run = Run(engine, engine.core.schema.new_state(count, engine.core.device))
         self._run.restart(self._seed, self.drawn).advance()
         self.drawn += count
-        return read_worlds(self._run, self._encoding)
+        states, log_weights = read_worlds(self._run, self._encoding)
+        return Drawn(states[:, :count], log_weights[:count])
 
 
 class Entries:

@@ -6,7 +6,7 @@ The plan errs on the side of too much: it may keep a slot or a chunk that is nev
 import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from neuroactr.engine.core import Core
 from neuroactr.language.buffers import BUFFERS
@@ -33,14 +33,14 @@ _UNSTEADY = ("mp-time", "mp-time-ms", "act-r-random", "random", "act-r-noise")
 
 def find(tree: Any, kind: type[_Node]) -> Iterator[_Node]:
     """Yield every part of a production or an expression that is a `kind`."""
-    waiting = [tree]
+    waiting, sought = [tree], cast(Any, kind)
     while waiting:
         part = waiting.pop()
         if isinstance(part, kind):
             yield part
         if isinstance(part, tuple):
             waiting += reversed(part)
-        elif names := _inner(type(part), kind):
+        elif names := _inner(part.__class__, sought):
             waiting += [getattr(part, name) for name in names]
 
 

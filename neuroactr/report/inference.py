@@ -22,24 +22,24 @@ def save_inference(result: Inference | Judgements, folder: str | Path) -> None:
     """Write `report.html`, `summary.json` and, for judgements from memory, `trials.parquet` in a folder."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    if isinstance(result, Inference):
-        network, evidence, last = result.network, result.evidence, _convergence(result)
-    else:
-        network, evidence, last = result.task.network, result.task.evidence, _spread(result)
+    asked = result if isinstance(result, Inference) else result.task
+    if isinstance(result, Judgements):
         with atomic_path(folder / "trials.parquet") as path:
             result.simulation.trials.to_parquet(path, index=False)
     shares, errors = result.posteriors, result.standard_errors
     table = table_of(shares, errors).rename(columns={"standard_error": "standard error"})
     table[table.columns[2:]] = table[table.columns[2:]].map("{:.5f}".format)
     rest = {name: value for name, value in result.summary.items() if value not in (shares, errors, None)}
-    sections = [
-        _network(network, evidence, shares),
-        *([_posteriors(shares, errors), last] if shares else []),
-        Section("Every state", table=table),
-        facts("This run", _precise(rest)),
-    ]
+    sections = [_network(asked.network, asked.evidence, shares)]
+    if shares:  # or else everything was observed
+        detail = _convergence(result) if isinstance(result, Inference) else _spread(result)
+        sections += [_posteriors(shares, errors), detail, Section("Every state", table=table)]
+    sections.append(facts("This run", _precise(rest)))
     write_page(
-        folder / "report.html", title=f"Inference in {network.name}", lead=result.headline, sections=sections
+        folder / "report.html",
+        title=f"Inference in {asked.network.name}",
+        lead=result.headline,
+        sections=sections,
     )
     write_summary(folder, result.summary)
 
@@ -102,8 +102,8 @@ def _convergence(result: Inference) -> Section:
     right.set(xlabel="worlds counted", ylabel="largest standard error")
     for axes in (left, right):
         axes.spines[["top", "right"]].set_visible(False)
-    for label in figure.legend(loc="outside upper left", ncols=3, frameon=False, fontsize=8).get_texts():
-        label.set_parse_math(False)
+    for entry in figure.legend(loc="outside upper left", ncols=3, frameon=False, fontsize=8).get_texts():
+        entry.set_parse_math(False)
     text = "The least certain estimates as worlds accumulate, and the largest error beside 1/√N (dashed)."
     return Section("Convergence", text, data_url(figure))
 

@@ -31,7 +31,8 @@ def draw_network(network: BayesianNetwork, evidence: Mapping[str, str], notes: M
             for parent in parents:
                 axes.plot(*zip(places[parent], places[variable], strict=True), color="#c3c9d2", linewidth=0.3)
         colours = [OBSERVED if network.nodes[variable].name in evidence else INFERRED for variable in places]
-        axes.scatter(*zip(*places.values(), strict=True), s=8, c=colours, zorder=3)
+        across, down = zip(*places.values(), strict=True)
+        axes.scatter(across, down, s=8, c=colours, zorder=3)
         return data_url(figure)
     size, boxes = 9 if max(map(len, rows)) < 6 else 6, []
     for variable, node in enumerate(network.nodes):
