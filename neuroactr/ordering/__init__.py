@@ -1,0 +1,1 @@
+"""Learning which rule to fire when."""

@@ -1,0 +1,191 @@
+"""What is to be learned: a model with conditions struck out, its task, and the rewards."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from neuroactr.engine.task import Experiment, Lab, Task
+from neuroactr.equations import Noise
+from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.language.buffers import BUFFERS
+from neuroactr.language.implied import buffer_actions
+from neuroactr.language.items import item_value, parse_item, with_items
+from neuroactr.language.model import Model
+from neuroactr.language.parameters import check_setting, parameter_name, setting
+from neuroactr.language.productions import BufferTest, Condition, Slot, Stop
+from neuroactr.language.values import Variable
+from neuroactr.ordering.features import Feature, features_of
+from neuroactr.ordering.lines import joined, lines_of
+from neuroactr.ordering.rewards import REWARDS, Rewards
+from neuroactr.ordering.striking import Struck, goal_conditions, named_conditions, strike_out
+from neuroactr.tasks.catalogue import TaskLike, load_task
+from neuroactr.tasks.design import model_slot, slot_value
+from neuroactr.tasks.lexical_decision import LexicalDecision
+from neuroactr.tasks.parsing import Parsing
+from neuroactr.tasks.simulation import ModelLike, model_for
+
+# What leaves the lexical decision rules as Brasoveanu and Dotlačil print them.
+_AS_PRINTED = ("goal", "retrieving:visual.state", "retrieving:manual.state")
+_MOST = 10**7
+_PARSER_ACTORS = 16  # it has some 1,000 states
+
+
+class Alone(Task):
+    """The task of a model that needs none."""
+
+    def stage(self, lab: Lab) -> Experiment:
+        return Experiment(lab)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Get one from `pose`."""
+
+    task: Task
+    test_task: Task | None
+    written: Model
+    struck: Struck
+    model: Model  # without the struck-out conditions
+    features: Mapping[Feature, bool]  # and whether a struck-out condition tests each
+    finals: tuple[tuple[Condition, ...], ...]  # the model is done when the conditions of one of these hold
+    rewards: Rewards
+    noise: Noise
+    actors: int  # how many agents feed a learner, unless the user says
+
+    @property
+    def name(self) -> str:
+        return self.model.name if isinstance(self.task, Alone) else self.task.name
+
+    @property
+    def actions(self) -> list[str]:
+        """What a learner can do, by number: wait, or fire one of the rules."""
+        return ["(wait)", *(rule.name for rule in self.model.productions)]
+
+    @property
+    def conditions(self) -> list[str]:
+        """The features, as they would be written."""
+        return [feature.describe(self.model) for feature in self.features]
+
+
+def pose(
+    task: TaskLike | None,
+    model: ModelLike | None = None,
+    *,
+    stimuli: int | None = None,
+    fixed: bool = False,
+    test_task: TaskLike | None = None,
+    strike: str | Sequence[str] | None = None,
+    until: str | Sequence[str] | None = None,
+    rewards: str | Rewards = "correct",
+    parameters: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+    noise: Noise = "logistic",
+) -> Problem:
+    """Check a problem, and derive from the model what its learners see. The options are `order_rules`'s."""
+    if task is None and model is None:
+        raise NeuroactrError("give a task, a model, or both.")
+    training, held_out = _tasks(task, stimuli, fixed)
+    if functions:
+        training = copy(training)
+        training.functions = {**training.functions, **functions}
+    written = _with_parameters(model_for(training, model), parameters or {})
+    if not written.productions:
+        raise NeuroactrError(f"the model {written.name} has no rules to order.")
+    if setting(written, "epl"):
+        raise NeuroactrError("production compilation would add rules as they are ordered. Set epl=nil.")
+    if strike is None and model is None and isinstance(training, LexicalDecision):
+        strike = _AS_PRINTED
+    struck = goal_conditions(written) if strike is None else named_conditions(written, _listed(strike))
+    finals = (_until(written, _listed(until)),) if until else tuple(_final_states(written, struck))
+    if task is None and not finals and not any(Stop() in rule.actions for rule in written.productions):
+        raise NeuroactrError("with no task, say when the model is done, as with --until goal.state=done.")
+    if not isinstance(rewards, Rewards) and rewards not in REWARDS:
+        raise NeuroactrError(f"unknown rewards '{rewards}'. {suggest(str(rewards), REWARDS)}")
+    return Problem(
+        training,
+        held_out if test_task is None else load_task(test_task),
+        written,
+        struck,
+        strike_out(written, struck),
+        features_of(written, struck),
+        finals,
+        rewards if isinstance(rewards, Rewards) else REWARDS[rewards],
+        noise,
+        _PARSER_ACTORS if isinstance(training, Parsing) else 1,
+    )
+
+
+def check_counts(**counts: int | None) -> None:
+    """Raise unless each count that is given is a sensible one."""
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, Integral) and 1 <= count <= _MOST):
+            raise NeuroactrError(f"{name} must be a whole number from 1 to {_MOST:,}, not {count}.")
+
+
+def _listed(names: str | Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _tasks(given: TaskLike | None, stimuli: int | None, fixed: bool) -> tuple[Task, Task | None]:
+    """Return the task to learn on and, for the built-in tasks that have one, the held-out task."""
+    task = Alone() if given is None else load_task(given)
+    by_name = (
+        isinstance(given, str) and not Path(given).suffix and isinstance(task, LexicalDecision | Parsing)
+    )
+    sizes = () if stimuli is None else (stimuli,)
+    if by_name and isinstance(task, LexicalDecision):
+        return LexicalDecision(*sizes, random=not fixed), LexicalDecision(*sizes, random=True, held_out=True)
+    if fixed:
+        raise NeuroactrError("a fixed list of stimuli is an option of lexical-decision only.")
+    if by_name:
+        return Parsing(*sizes), Parsing(*sizes, held_out=True)
+    if sizes:
+        raise NeuroactrError("the number of stimuli is an option of lexical-decision and parser only.")
+    return task, None
+
+
+def _with_parameters(model: Model, parameters: Mapping[str, Any]) -> Model:
+    """Write the parameters into the model, so that the learned model has them too."""
+    for name, value in parameters.items():
+        if item := parse_item(model, name):
+            model = with_items(model, {item: item_value(item, value)})
+        else:
+            name = parameter_name(name)
+            model = replace(model, parameters={**model.parameters, name: check_setting(name, value)})
+    return model
+
+
+def _final_states(model: Model, struck: Struck) -> Iterator[tuple[Condition, ...]]:
+    """Yield a test of each value that a rule gives a struck-out slot of the goal, and that no rule tests."""
+    tests = {line for rule in model.productions for line in lines_of(rule.conditions)}
+    slots = {
+        slot.name
+        for lines in struck.values()
+        for line in lines
+        if isinstance(line, BufferTest) and line.buffer == "goal"
+        for slot in line.slots
+    }
+    actions = [a for rule in model.productions for a in buffer_actions(rule, "=*+") if a.buffer == "goal"]
+    for slot in dict.fromkeys(slot for action in actions for slot in action.slots):
+        test = BufferTest("goal", (slot,))
+        if slot.name in slots and not isinstance(slot.value, Variable) and test not in tests:
+            yield (test,)
+
+
+def _until(model: Model, tests: Sequence[str]) -> tuple[Condition, ...]:
+    lines = []
+    for test in tests:
+        place, _, value = test.partition("=")
+        buffer, _, slot = place.strip().lower().partition(".")
+        if not (slot and value.strip()):
+            raise NeuroactrError(f"a final condition is BUFFER.SLOT=VALUE, as goal.state=done, not '{test}'.")
+        if buffer not in BUFFERS:
+            raise NeuroactrError(f"there is no buffer '{buffer}'. {suggest(buffer, BUFFERS)}")
+        tested = [line for rule in model.productions for line in lines_of(rule.conditions)]
+        known = [s.name for line in tested if isinstance(line, BufferTest) for s in line.slots]
+        slot = model_slot(slot, [*model.slots, *(name for name in known if isinstance(name, str))])
+        lines.append(BufferTest(buffer, (Slot(slot, slot_value(value)),)))
+    return joined(lines)

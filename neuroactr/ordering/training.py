@@ -1,0 +1,186 @@
+"""Learns which rule to fire when."""
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import pandas as pd
+import torch
+
+from neuroactr.engine.devices import choose_device, threads_for
+from neuroactr.equations import Noise
+from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.io.progress import progress_bar
+from neuroactr.ordering.dqn import DQN
+from neuroactr.ordering.episodes import Episodes, Setup, episode_keys
+from neuroactr.ordering.evaluation import (
+    CHECKING,
+    HELD_OUT,
+    TRAINING,
+    Scores,
+    score_learners,
+    score_model,
+    set_up,
+)
+from neuroactr.ordering.export import with_learned_conditions, with_priorities
+from neuroactr.ordering.learner import Cohort, Learner, Settings
+from neuroactr.ordering.problem import check_counts, pose
+from neuroactr.ordering.results import Ordering, judged, means, rule_table, value_table
+from neuroactr.ordering.rewards import Rewards
+from neuroactr.ordering.tabular import ExpectedSarsa, QLearning
+from neuroactr.ordering.utility import UtilityLearning
+from neuroactr.tasks.catalogue import TaskLike
+from neuroactr.tasks.simulation import ModelLike
+
+LEARNERS: dict[str, type[Learner]] = {
+    "q": QLearning,
+    "expected-sarsa": ExpectedSarsa,
+    "dqn": DQN,
+    "utility": UtilityLearning,
+}
+_OTHER_NAMES = {"q-learning": "q", "tabular-q": "q", "sarsa": "expected-sarsa", "utility-learning": "utility"}
+_CURVES = ("right", "firings", "reward", "cut_off")
+
+
+def order_rules(
+    task: TaskLike | None,
+    model: ModelLike | None = None,
+    *,
+    stimuli: int | None = None,
+    fixed: bool = False,
+    test_task: TaskLike | None = None,
+    strike: str | Sequence[str] | None = None,
+    until: str | Sequence[str] | None = None,
+    rewards: str | Rewards = "correct",
+    learner: str = "q",
+    agents: int = 100,
+    actors: int | None = None,
+    episodes: int | None = None,
+    limit: int | None = None,
+    rate: float | None = None,
+    exploration: float | None = None,
+    discount: float | None = None,
+    trace: float | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+    seed: int | None = None,
+    noise: Noise = "logistic",
+    device: str = "auto",
+    progress: bool = False,
+) -> Ordering:
+    """Strike conditions out of a model's rules, and have `agents` independent learners find their order.
+
+    `strike` names conditions as `[RULE:]BUFFER[.SLOT]`; by default the goal's tests against constants go.
+    `until` gives the conditions, as `BUFFER.SLOT=VALUE`, under which the model is done. With no `task` the
+    model runs alone. `stimuli` and `fixed` shape the built-in lexical decision and parser tasks.
+
+    Each learner is fed by `actors` agents, which play `episodes` episodes each. An episode is cut off when
+    a trial takes over `limit` events. The greedy policies are tested on the task and on any `test_task`.
+    """
+    began = time.perf_counter()
+    name, settings = _learner(learner, rate=rate, exploration=exploration, discount=discount, trace=trace)
+    check_counts(agents=agents, actors=actors, episodes=episodes, limit=limit)
+    given: dict[str, Any] = {
+        "stimuli": stimuli,
+        "fixed": fixed,
+        "parameters": parameters or {},
+        "noise": noise,
+    }
+    problem = pose(
+        task,
+        model,
+        test_task=test_task,
+        strike=strike,
+        until=until,
+        rewards=rewards,
+        functions=functions,
+        **given,
+    )
+    actors = actors or problem.actors
+    with torch.inference_mode(), threads_for(agents * actors * len(problem.features)):
+        setup, written = set_up(problem, seed, choose_device(device, agents * actors), limit)
+        # A long episode holds more to learn from, but its start and its end come only once.
+        episodes = episodes or 10 * math.ceil(60 / math.sqrt(max(float(written.trials.float().mean()), 1)))
+        optimism = 2.0 * max(problem.rewards.done, problem.rewards.right, 0)
+        cohort = Cohort(setup.states(problem.model), agents, actors, episodes, setup.seed, optimism, settings)
+        learned = LEARNERS[name](cohort)
+        result = _assess(setup, cohort, learned, written, _train(setup, cohort, learned, progress))
+    summary = {"task": problem.name, "model": problem.model.name, "learner": name, "agents": agents}
+    summary |= {"actors": actors, "episodes": episodes, **result.summary, **asdict(settings), **given}
+    summary |= {"rewards": asdict(problem.rewards), "limit": setup.limit, "seed": setup.seed}
+    return replace(
+        result, summary=summary | {"device": str(setup.device), "seconds": time.perf_counter() - began}
+    )
+
+
+def _learner(given: str, **settings: float | None) -> tuple[str, Settings]:
+    """Return a learner's usual name, and its settings."""
+    name = given.strip().lower().replace("_", "-")
+    if (name := _OTHER_NAMES.get(name, name)) not in LEARNERS:
+        raise NeuroactrError(f"unknown learner '{given}'. {suggest(name, LEARNERS)}")
+    defaults, chosen = LEARNERS[name].defaults, {key: v for key, v in settings.items() if v is not None}
+    for key, value in chosen.items():
+        least, most = 1e-6 * (key == "rate"), 1e6 if (name, key) == ("utility", "exploration") else 1
+        if getattr(defaults, key) is None:
+            raise NeuroactrError(f"the learner {name} has no {key}.")
+        if not least <= value <= most:
+            raise NeuroactrError(f"{key} must be from {least:g} to {most:g}, not {value}.")
+    return name, replace(defaults, **chosen)
+
+
+def _train(setup: Setup, cohort: Cohort, learner: Learner, progress: bool) -> pd.DataFrame:
+    """Play all the episodes, and return the means of each."""
+    problem, count = setup.problem, cohort.learners * cohort.actors
+    episodes = Episodes(setup, problem.task, problem.model, count, cohort.states, learner)
+    sums = torch.zeros(cohort.episodes, len(_CURVES), dtype=torch.float64, device=setup.device)
+    with progress_bar(progress, count * cohort.episodes, "episodes") as show:
+        for outcome in episodes.play(
+            cohort.episodes, lambda *which: episode_keys(setup.seed, TRAINING, *which)
+        ):
+            learner.learn(outcome)
+            sums.index_add_(
+                0, outcome.episode, torch.stack([getattr(outcome, n).double() for n in _CURVES], dim=1)
+            )
+            show(lambda: int(episodes.played.sum()))
+    curves = pd.DataFrame((sums / count).cpu().numpy(), columns=_CURVES)
+    curves.insert(0, "episode", range(1, cohort.episodes + 1))
+    return curves
+
+
+def _assess(
+    setup: Setup, cohort: Cohort, learner: Learner, written: Scores, curves: pd.DataFrame
+) -> Ordering:
+    """Test the greedy policies, and export the best."""
+    problem, states = setup.problem, cohort.states
+    tests = {"task": (problem.task, CHECKING)} | (
+        {"held_out": (problem.test_task, HELD_OUT)} if problem.test_task else {}
+    )
+    tables, figures = {}, {}
+    for test, (task, purpose) in tests.items():
+        reference = written if purpose == CHECKING else score_model(setup, task, problem.written, purpose)
+        scores = score_learners(setup, task, learner, states, cohort.learners, purpose)
+        table = tables[test] = judged(scores, reference)
+        figures[test] = {"learners": table.mean().to_dict(), "written": means(reference).iloc[0].to_dict()}
+    # The held-out test has no say in which learner is exported.
+    ranked = (
+        tables["task"].round(4).sort_values(["solved", "reward", "seconds"], ascending=[False, False, True])
+    )
+    number = int(ranked.index[0])
+    if isinstance(learner, UtilityLearning):
+        export = with_priorities(setup, learner, states, number, learner.utilities)
+    else:
+        export = with_learned_conditions(setup, learner, states, number)
+    for test, (task, purpose) in tests.items():
+        figures[test]["exported"] = means(score_model(setup, task, export.model, purpose)).iloc[0].to_dict()
+    learners = pd.concat(tables, names=["test", "learner"]).reset_index()
+    summary = {
+        **learners.groupby("learner")[["solved", "as_good"]].all().mean().to_dict(),
+        "cut_off": round(curves["cut_off"].sum() * cohort.learners * cohort.actors),
+        "tests": figures,
+        "exported_learner": number,
+        "states": int(states.open.sum()),
+    }
+    values = value_table(problem, learner, states, number, export.visits)
+    return Ordering(export.model, rule_table(problem, export), values, curves, learners, summary)
