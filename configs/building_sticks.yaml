@@ -1,18 +1,17 @@
-# ACT-R agents do random Building Sticks problems, and a head on a frozen Llama learns their choices.
+# New ACT-R agents do random Building Sticks problems in each epoch, and SmolLM2-135M learns their choices
+# through a LoRA adapter on its first four layers.
 seed_everything: 0
 data:
   task: building-sticks
   train_agents: 1000
-  validation_agents: 150
-  test_agents: 400
-  trials: 15
-  batch_size: 256
+  fresh: true
+  batch_size: 60
 model:
   backbone: HuggingFaceTB/SmolLM2-135M
-  layers: 6
-  units: 128
-  targets: probabilities
+  method: lora
+  layers: 4
+  rank: 16
   learning_rate: 0.002
-  weight_decay: 0.1
+  backbone_learning_rate: 0.01
 trainer:
-  max_epochs: 20
+  max_epochs: 2

@@ -8,31 +8,34 @@ from typing import Any, NamedTuple
 import yaml  # type: ignore[import-untyped, unused-ignore]
 from jsonargparse import Namespace, get_loader
 from lightning.pytorch.cli import ArgsType, LightningArgumentParser, LightningCLI
+from lightning.pytorch.strategies import FSDPStrategy
+from lightning.pytorch.utilities import GradClipAlgorithmType, rank_zero_only
 
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.io.output import OutputFolder, output_folder
 from neuroactr.io.text import read_text
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME, checkpoint_file, read_checkpoint
-from neuroactr.training.data import AgentChoices
+from neuroactr.training.data import Choices
 from neuroactr.training.metrics import WandbMode
 from neuroactr.training.module import HeadModule
 
 CONFIG_NAME = "config.yaml"
 _DESCRIPTIONS = {
-    "fit": "Train a Llama choice head on ACT-R agents' choices.",
+    "fit": "Train a Llama choice head on the choices of ACT-R agents or of people.",
     "validate": "Score a trained head on the validation split.",
-    "test": "Score a trained head on the splits unseen_problems and classic.",
+    "test": "Score a trained head on the test splits.",
 }
 _TRAINER_DEFAULTS = {
-    "max_epochs": 20,
+    "max_epochs": 3,
+    "gradient_clip_val": 1.0,
     "devices": 1,
     "num_sanity_val_steps": 0,
     "enable_checkpointing": False,  # `fit` writes the one checkpoint itself
     "enable_model_summary": False,
 }
 # These say what to do with one run. Saved in a recipe, they would overwrite or upload unasked.
-_RUN_KEYS = ("config", "out", "overwrite", "resume", "ckpt_path", "wandb", "device", "json")
+_RUN_KEYS = ("config", "out", "overwrite", "resume", "ckpt_path", "wandb", "device", "json", "save_every")
 
 
 class _Recipe(NamedTuple):
@@ -54,10 +57,11 @@ class HeadCLI(LightningCLI):
         self.command = command
         self.arguments = arguments
         self.checkpoint: Path | None = None
-        self.steps_done = 0
+        self.contents: dict[str, Any] = {}  # of the checkpoint
+        self.leads = rank_zero_only.rank == 0  # type: ignore[attr-defined]  # other processes write nothing
         super().__init__(
             HeadModule,
-            AgentChoices,
+            Choices,
             save_config_callback=None,
             trainer_defaults=_TRAINER_DEFAULTS,
             parser_class=_Parser,
@@ -69,7 +73,7 @@ class HeadCLI(LightningCLI):
     def add_default_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--seed_everything", "--seed", type=bool | int, default=0, help="true draws one.")
         parser.add_argument("--device", type=str | None, help="Short for --trainer.accelerator: cpu, cuda.")
-        parser.add_argument("--ckpt_path", type=str | None, help="A last.ckpt, or the folder that holds it.")
+        parser.add_argument("--ckpt_path", type=str | None, help="A checkpoint, its folder or its name.")
         if self.command != "fit":
             parser.add_argument("--json", action="store_true", help="Print the scores as JSON.")
             return
@@ -77,9 +81,11 @@ class HeadCLI(LightningCLI):
         parser.add_argument("--overwrite", action="store_true", help="Replace the results in --out.")
         parser.add_argument("--resume", action="store_true", help="Carry on the run in --out.")
         parser.add_argument("--wandb", type=WandbMode, default="offline", help="Only online sends anything.")
+        parser.add_argument(
+            "--save_every", type=int, default=200, help="Steps between checkpoints in an epoch."
+        )
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.link_arguments("data.task", "model.task")
         parser.link_arguments("seed_everything", "data.seed", compute_fn=int)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
@@ -94,16 +100,25 @@ class HeadCLI(LightningCLI):
             self.checkpoint = checkpoint_file(self.config.ckpt_path)
         if self.command != "fit" and self.checkpoint is None:
             raise NeuroactrError(f"'{self.command}' needs --ckpt_path, the last.ckpt that 'fit' wrote.")
-        if self.command == "fit" and (self.config.out is not None or self.config.resume):
+        if self.command == "fit" and (self.config.resume or (self.config.out is not None and self.leads)):
             workspace = self.output().workspace  # a taken folder is refused before any work
             if self.config.resume:
                 self.checkpoint = _checkpoint_to_resume(workspace)
                 recipes.insert(0, _read_recipe(str(workspace / CONFIG_NAME)))
+                self.config = _merge(parser, recipes, flags)
         if self.checkpoint:
-            self.spec, _, contents = read_checkpoint(self.checkpoint)
-            self.steps_done = contents.get("global_step", 0)
-            recipes.append(_Recipe(str(self.checkpoint), _settings(contents, self.config)))
+            self.contents, named = read_checkpoint(self.checkpoint)[1], _scripts(self.config)
+            recipes.append(_Recipe(str(self.checkpoint), _settings(self.contents, self.config)))
             self.config = _merge(parser, recipes, flags)
+            if scripts := _scripts(self.config) - named:
+                raise NeuroactrError(
+                    f"The checkpoint names the Python file {min(scripts)}, and a checkpoint never has code "
+                    "run. If you trust the file, give it yourself, as with --data.task."
+                )
+            if self.command == "fit" and "optimizer_states" not in self.contents:
+                raise NeuroactrError(
+                    f"{self.checkpoint} holds no optimiser to carry on with. Give it as --model.start_from."
+                )
 
     def before_instantiate_classes(self) -> None:
         self.config.data.seed = int(self.config.seed_everything)  # by now drawn, if it was `true`
@@ -121,23 +136,28 @@ class HeadCLI(LightningCLI):
             trainer = super().instantiate_trainer(**kwargs)
         except (ValueError, TypeError) as error:
             raise NeuroactrError(f"trainer: {error}") from None
-        if trainer.world_size > 1:
-            raise NeuroactrError(
-                "A head on a frozen backbone trains on one device. Set trainer.devices to 1."
-            )
+        if trainer.world_size > 1 and self.command != "fit":
+            raise NeuroactrError(f"'{self.command}' runs on one device. Set trainer.devices to 1.")
+        if hasattr(trainer.strategy.launcher, "_start_method"):  # it would copy the run's open loggers
+            raise NeuroactrError("trainer: for several devices, use the strategy ddp or fsdp.")
+        if isinstance(trainer.strategy, FSDPStrategy) and trainer.gradient_clip_algorithm is None:
+            trainer.gradient_clip_algorithm = GradClipAlgorithmType.VALUE  # it cannot clip by norm
         return trainer
 
     def after_instantiate_classes(self) -> None:
+        self.datamodule.progress = self.trainer.progress_bar_callback is not None and self.leads
+
+    def build(self) -> None:
+        """Load the backbone, the data's description and any checkpoint, where most mistakes show."""
+        self.model.build(self.datamodule, self.trainer.strategy.root_device)
         if self.checkpoint:
-            self.spec.require(self.model.spec)
-        self.model.backbone.to(self.trainer.strategy.root_device)
-        self.datamodule.backbone = self.model.backbone
-        self.datamodule.progress = self.trainer.progress_bar_callback is not None
+            self.model.restore(self.contents)
 
     def output(self) -> OutputFolder:
         """Return the checked output folder of `fit`."""
         given = self.config
-        name = given.data.task.replace("_", "-")
+        first = given.data.file or given.data.task or "building-sticks"
+        name = Path(first).stem.replace("_", "-") if isinstance(first, str) else "tasks"
         return output_folder(
             given.out, name=name, overwrite=given.overwrite, resumable=True, resume=given.resume
         )
@@ -202,10 +222,18 @@ def _checkpoint_to_resume(workspace: Path) -> Path:
     return workspace / CHECKPOINT_NAME
 
 
+def _scripts(config: Namespace) -> set[Path]:
+    """Return the Python files that the data's tasks would run."""
+    tasks = config.data.task if isinstance(config.data.task, list) else [config.data.task]
+    paths = [Path(str(name)) for name in (*tasks, *(each.get("task") for each in config.data.more or ()))]
+    return {path.expanduser().resolve() for path in paths if path.suffix.lower() == ".py"}
+
+
 def _settings(checkpoint: dict[str, Any], config: Namespace) -> dict[str, Any]:
     """Return the checkpoint's model and data settings: known keys only, so that it cannot name a class."""
     model, data = (
         {name: value for name, value in checkpoint.get(key, {}).items() if name in config[group]}
         for group, key in (("model", "hyper_parameters"), ("data", "datamodule_hyper_parameters"))
     )
+    model.pop("device_map", None)  # that was for another machine
     return {"model": model, "data": data, "seed_everything": data.get("seed", config.seed_everything)}

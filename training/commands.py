@@ -3,68 +3,54 @@
 import logging
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint
+from lightning import Trainer
+from lightning.pytorch.strategies import FSDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import atomic_path, to_json, write_summary, write_text
+from neuroactr.io.output import to_json, write_summary, write_text
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME
-from neuroactr.report.head import score_table, write_head_report
+from neuroactr.llm.play import play
+from neuroactr.llm.prediction import TrainedHead, load_head
+from neuroactr.report.head import HeadReport, score_table
 from neuroactr.training.cli import CONFIG_NAME, HeadCLI
-from neuroactr.training.data import TEST_SPLITS
-from neuroactr.training.metrics import WandbMode, csv_logger, loss_curves, wandb_loggers
-from neuroactr.training.scores import head_probabilities, score
+from neuroactr.training.metrics import WandbMode, csv_logger, log_report, loss_curves, wandb_loggers
+from neuroactr.training.saving import LastCheckpoint, export, wandb_run_of
+from neuroactr.training.scores import score
+from neuroactr.training.sources import TRAIN
 
 _NEEDLESS_WARNINGS = (
-    "The '.*' does not have many workers",  # the batches are tensors in memory
+    r"Found \d+ module\(s\) in eval mode",  # the backbone has no dropout, on purpose
+    "You're resuming from a checkpoint that ended before the epoch ended",  # the batches know their place
     "Experiment logs directory .* exists and is not empty",  # it is the run's own folder
     "The number of training batches .* is smaller than the logging interval",  # we log by epoch
     r"(?s).*(instantiate_classes|JsonargparseDeprecationWarning)",  # between Lightning and jsonargparse
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # between Lightning and torch
 )
+_MOST_COPIES = 400  # of the head, that play for the report
 
 
-class LastCheckpoint(Checkpoint):
-    """Replaces one checkpoint after every epoch, whole or not at all."""
+def fit(arguments: list[str]) -> Path | None:
+    """Train a head, print its scores, and return the folder with its checkpoint, summary and report.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.save(trainer)
-
-    def save(self, trainer: Trainer) -> None:
-        with atomic_path(self.path) as temporary:
-            trainer.save_checkpoint(temporary, weights_only=False)
-
-
-def fit(arguments: list[str]) -> Path:
-    """Train a head, print its scores, and return the folder with its checkpoint, summary and report."""
-    start = time.perf_counter()
+    On several devices, all processes but the first only help to train, and return None.
+    """
+    began = (time.perf_counter(), time.process_time())
     with _lightning_manners():
         cli = HeadCLI("fit", arguments)
-        trainer, output = cli.trainer, cli.output()
+        if not cli.leads:
+            cli.build()
+            _train(cli, LastCheckpoint(Path(CHECKPOINT_NAME), cli.config.save_every, None))
+            return None
+        output = cli.output()
         with output as folder:
-            cli.datamodule.setup("fit")  # before any file is written, so that a failure here leaves none
-            write_text(folder / CONFIG_NAME, cli.recipe)
-            mode: WandbMode = "disabled" if cli.has_own_loggers else cli.config.wandb
-            with wandb_loggers(folder, mode, output.path.name) as wandb:
-                trainer.loggers = [csv_logger(folder, steps_done=cli.steps_done), *wandb, *trainer.loggers]
-                _train(cli, folder)
-                summary = _summary(cli, TEST_SPLITS)
-                _log_scores(trainer, summary)
-            summary["seconds"] = time.perf_counter() - start
-            _write_report(cli, folder, summary)
-            write_summary(folder, summary)
-    print(
-        f"{_format_scores(summary)}\nWrote {CHECKPOINT_NAME}, summary.json and report.html to {output.path}"
-    )
+            summary = _fit_in(folder, output.path.name, cli, began)
+    print(f"{_format_scores(summary)}\nThe checkpoint, summary.json and report.html are in {output.path}")
     return output.path
 
 
@@ -72,74 +58,99 @@ def evaluate(command: str, arguments: list[str]) -> dict[str, Any]:
     """Print and return a checkpoint's scores. `command` is `validate` or `test`."""
     with _lightning_manners():
         cli = HeadCLI(command, arguments)
-        run = cli.trainer.validate if command == "validate" else cli.trainer.test
-        with _interruptible(cli.trainer):
-            run(
-                cli.model,
-                datamodule=cli.datamodule,
-                ckpt_path=cli.checkpoint,
-                verbose=False,
-                weights_only=True,
-            )
-        summary = _summary(cli, ("validation",) if command == "validate" else TEST_SPLITS)
+        cli.build()
+        summary, _ = _summary(cli, cli.model.trained(), test=command == "test")
     print(to_json(summary) if cli.config.json else _format_scores(summary))
     return summary
 
 
-def _train(cli: HeadCLI, folder: Path) -> None:
-    last = LastCheckpoint(folder / CHECKPOINT_NAME)
+def _fit_in(folder: Path, name: str, cli: HeadCLI, began: tuple[float, float]) -> dict[str, Any]:
+    trainer, given = cli.trainer, cli.config
+    cli.build()  # before any file is written, so that a failure here leaves none
+    if start := not cli.checkpoint and given.model.start_from:
+        cli.model.start_from(start)
+    write_text(folder / CONFIG_NAME, cli.recipe)
+    mode: WandbMode = "disabled" if cli.has_own_loggers else given.wandb
+    run_id = wandb_run_of(cli.contents) if given.resume else None
+    with wandb_loggers(folder, mode, name, run_id) as wandb:
+        steps_done = cli.contents.get("global_step", 0)
+        trainer.loggers = [csv_logger(folder, steps_done=steps_done), *wandb, *trainer.loggers]
+        last = LastCheckpoint(
+            folder / CHECKPOINT_NAME, given.save_every, wandb[0].version if wandb else run_id
+        )
+        _train(cli, last)
+        head = cli.model.trained()
+        if isinstance(trainer.strategy, FSDPStrategy):  # this process holds only a shard
+            head = load_head(last.path, dtype=given.model.dtype, tasks=cli.datamodule.tasks)
+        export(last.path, head)
+        summary, predicted = _summary(cli, head, test=True)
+        report = _report(cli, head, summary, predicted)
+        report.add_training(loss_curves(folder))
+        for logger in wandb:
+            log_report(logger, report)
+    summary |= {"seconds": time.perf_counter() - began[0], "cpu_seconds": time.process_time() - began[1]}
+    report.write_fit(folder / "report.html", summary)
+    write_summary(folder, summary)
+    return summary
+
+
+def _train(cli: HeadCLI, last: LastCheckpoint) -> None:
     cli.trainer.callbacks.append(last)  # type: ignore[attr-defined]
     with _interruptible(cli.trainer):
         cli.trainer.fit(cli.model, datamodule=cli.datamodule, ckpt_path=cli.checkpoint, weights_only=True)
-    if not all(weights.isfinite().all() for weights in cli.model.parameters()):
-        raise NeuroactrError("Training diverged. Start again with a lower model.learning_rate.")
-    if not last.path.exists():  # no epoch was left to run
-        last.save(cli.trainer)
+    last.save(cli.trainer)  # for a run that stopped within an epoch, or had none left
 
 
-def _summary(cli: HeadCLI, splits: Sequence[str]) -> dict[str, Any]:
-    data, spec = cli.datamodule, cli.model.spec
-    scores = score(cli.model, data, splits)
-    return {
-        "nll": scores.nll,
-        "gap_closed": scores.gap_closed,
-        "decisions": {split: len(data.trials(split)) for split in splits},
-        "training_decisions": len(data.trials("train")),
-        "training_agents": data.agents["train"],
-        "task": data.tasks["train"].name,
-        "model": data.hparams["model"] or "built-in",
-        "backbone": spec.backbone,
-        "layers": spec.layers,
-        "seed": data.hparams["seed"],
-    }
-
-
-def _log_scores(trainer: Trainer, summary: dict[str, Any]) -> None:
-    metrics = {f"{split}/gap_closed": share for split, share in summary["gap_closed"].items()}
-    for split, nll in summary["nll"].items():
-        metrics |= {f"{split}/{name}": value for name, value in nll.items()}
-    for logger in trainer.loggers:
-        logger.log_metrics(metrics, step=trainer.global_step)
+def _summary(cli: HeadCLI, head: TrainedHead, *, test: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    data, spec = cli.datamodule, head.spec.backbone
+    head.to(cli.trainer.strategy.root_device)
+    scores, predicted = score(head, data, soft=cli.model.hparams["targets"] == "probabilities", test=test)
+    metrics = {f"{split}/gap_closed": share for split, share in scores["gap_closed"].items()}
+    for split, values in (*scores["nll"].items(), *scores["explanations"].items()):
+        metrics |= {f"{split}/{name}": value for name, value in values.items()}
+    for logger in cli.trainer.loggers:
+        logger.log_metrics(metrics, step=cli.trainer.global_step)
         logger.save()
-
-
-def _write_report(cli: HeadCLI, folder: Path, summary: dict[str, Any]) -> None:
-    data = cli.datamodule
-    write_head_report(
-        folder / "report.html",
-        title=f"A choice head for {summary['task']}",
-        summary=summary,
-        option=data.options[0],
-        classic=data.trials("classic").assign(
-            head=head_probabilities(cli.model, data, "classic")[:, 0].numpy()
+    training = [each.trials[each.trials["scored"]] for each in data.recordings(TRAIN)]
+    epochs = cli.trainer.current_epoch or cli.contents.get("epoch", 1)
+    repeats = [epochs if data.hparams["fresh"] and each.task else 1 for each in data.material]
+    return {
+        **scores,
+        "training_decisions": sum(len(each) * n for each, n in zip(training, repeats, strict=True)),
+        "training_agents": sum(
+            each["agent"].nunique() * n for each, n in zip(training, repeats, strict=True)
         ),
-        human=data.tasks["classic"].human,
-        losses=loss_curves(folder),
-    )
+        "parameters": {task: values for task in head.tasks if (values := head.actr_parameters(task))},
+        "task": ", ".join(head.tasks),
+        "model": data.hparams["model"] or "built-in",
+        "backbone": spec.name,
+        "method": spec.method,
+        "pretrained": spec.pretrained,
+        "layers": spec.layers,
+        "dtype": str(head.backbone.dtype).removeprefix("torch."),
+        "seed": data.hparams["seed"],
+    }, predicted
+
+
+def _report(
+    cli: HeadCLI, head: TrainedHead, summary: dict[str, Any], predicted: dict[str, Any]
+) -> HeadReport:
+    """Return the report's parts. How the head plays each task that agents did goes in the summary too."""
+    report, given = HeadReport(), cli.datamodule.hparams
+    report.add_scores(summary)
+    for material in cli.datamodule.material:
+        if task := material.task:
+            agents = predicted[material.name]
+            report.add_prediction(task, agents, material.options[0])
+            with suppress(NeuroactrError):  # a task that a player with no hands cannot do
+                own = play(head, task, agents=min(given["test_agents"], _MOST_COPIES), seed=given["seed"])
+                agreement = report.add_play(task, {"agents": agents, "head": own.trials})
+                summary.setdefault("play", {})[material.name] = agreement
+    return report
 
 
 def _format_scores(summary: dict[str, Any]) -> str:
-    table = score_table(summary).to_string(index=False, float_format="{:.4f}".format)
+    table = score_table(summary).to_string(index=False, float_format="{:.4f}".format, na_rep="-")
     return f"Negative log-likelihood of held-out choices, in nats:\n{table}"
 
 

@@ -1,191 +1,200 @@
-"""Agents' trials in four splits, and the backbone's states for them."""
+"""The LightningDataModule: agents' or people's choices in one task or several."""
 
-from collections.abc import Callable
-from functools import partial
+from collections import Counter
+from dataclasses import fields, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any
 
-import pandas as pd
-import torch
-from jaxtyping import Float, Int
 from lightning import LightningDataModule
-from torch import Tensor
-from torch.utils.data import DataLoader, DistributedSampler, TensorDataset
 
-from neuroactr.engine.narration import Narration
-from neuroactr.engine.task import Task
-from neuroactr.io.arguments import require_at_least
+from neuroactr.equations import Noise
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.language.reader import load_model
-from neuroactr.llm.backbone import Backbone
-from neuroactr.llm.transcripts import transcribe
-from neuroactr.tasks import simulate
-from neuroactr.tasks.building_sticks import BuildingSticks
-from neuroactr.tasks.building_sticks.problems import random_problems
-from neuroactr.tasks.building_sticks.task import LEADS_TO
+from neuroactr.llm.transcripts import Recording
+from neuroactr.training.agents import AgentMaterial
+from neuroactr.training.batches import Batches, Corpus
+from neuroactr.training.people import file_material
+from neuroactr.training.sources import TRAIN, VALIDATION, Material, Source, require_at_least
 
-TEST_SPLITS = ("unseen_problems", "classic")
-# Problems and agent numbers belong to a split whatever the seed and sizes, so no setting can mix two.
-_FIRST_AGENT = {"classic": 0, "unseen_problems": 1_000_000, "validation": 2_000_000, "train": 3_000_000}
-_EVALUATION_BATCH = 4096
+# Not `Any`: under that, the command line's parser would import a class that a checkpoint's settings name.
+Plain = bool | int | str | list[str | int] | dict[str, bool | int | float | str | list[str]] | None
 
-LeadsTo = dict[str, list[str]]  # option -> the productions that choose it
+_SOURCE_KEYS = [field.name for field in fields(Source)]
+_SCORING_BATCHES = {True: 4096, False: 256}  # decisions, by whether states are cached
 
 
-def _building_sticks(trials: int, leads_to: LeadsTo | None) -> dict[str, Task]:
-    pool = random_problems(30_000, seed=0)
-    task = partial(BuildingSticks, leads_to={**LEADS_TO, **(leads_to or {})})
-    return {
-        "train": task(problems=pool[:20_000], trials=trials),
-        "validation": task(problems=pool[20_000:25_000], trials=trials),
-        "unseen_problems": task(problems=pool[25_000:], trials=trials),
-        "classic": task(),
-    }
-
-
-_SPLIT_TASKS: dict[str, Callable[[int, LeadsTo | None], dict[str, Task]]] = {
-    "building-sticks": _building_sticks
-}
-
-
-def split_tasks(name: str, trials: int = 1, leads_to: LeadsTo | None = None) -> dict[str, Task]:
-    """Return the version of the named task that each split's agents do."""
-    known = name.strip().lower().replace("_", "-")
-    if known not in _SPLIT_TASKS:
-        raise NeuroactrError(f"A head cannot be trained on the task '{name}'. {suggest(known, _SPLIT_TASKS)}")
-    return _SPLIT_TASKS[known](trials, leads_to)
-
-
-def narration_of(task: Task) -> Narration:
-    """Return the task's wording, without which a head has nothing to read."""
-    if task.narration is None:
-        raise NeuroactrError(f"The task {task.name} does not say how its trials read as text.")
-    return task.narration
-
-
-class AgentChoices(LightningDataModule):
-    """ACT-R agents' decisions. No two splits share an agent or a problem.
+class Choices(LightningDataModule):
+    """Choices to learn from, and held-out ones to be scored on.
 
     Args:
-        task: The task that the agents do.
+        task: A built-in task, a table of trials or a .py file, or a list of them. Agents do each.
+        file: People's choices in place of agents': trials (CSV, Parquet) or transcripts (.jsonl).
+        columns: The file's name for any of our columns, such as {participant: subject, game: block}.
+        situation: The columns that a player sees before choosing, for a task with no wording of its own.
+        outcome: The columns that they see afterwards.
+        instructions: The text before the first trial, beside those columns.
+        options: The possible choices. By default the task's, or those in the file.
+        wording: For Building Sticks nearer or lengths, and for slot machines payoffs or choices.
         model: A .lisp file in place of the task's own ACT-R model.
         leads_to: That model's productions for each option, such as {overshoot: [go-long]}.
-        train_agents: Agents whose decisions the head learns from.
-        validation_agents: Agents for tuning.
-        test_agents: Agents in each of the splits unseen_problems and classic.
-        trials: Random problems for each agent.
         parameters: ACT-R parameters to change, such as {egs: 2}.
         noise: How the agents' noise is drawn.
-        batch_size: Decisions in a training batch.
+        trials: Problems, games or trials for each agent, in the built-in tasks that draw them.
+        forks: Copies of an agent that estimate its probabilities where no productions give them.
+        follow: With a file and its task, agents follow each person, and the head adds to their utilities.
+        free: The ACT-R parameters of those agents that train with the head, such as [egs, stay:u].
+        particles: Agents that follow each person.
+        more: Further tasks, each with any of the keys above.
+        train_agents: Agents whose decisions the head learns from in an epoch.
+        validation_agents: Agents for tuning.
+        test_agents: Agents in each test split.
+        fresh: Simulate new agents for each epoch, on the training device, so that no example repeats.
+        held_out: The share of a file's players for validation, and again for the test.
+        batch_size: Decisions in a training batch, on each device.
         seed: For the agents and the order of batches.
     """
 
     def __init__(
         self,
-        task: str = "building-sticks",
+        task: str | list[str] | None = None,
+        file: str | None = None,
+        columns: dict[str, str] | None = None,
+        situation: list[str] | None = None,
+        outcome: list[str] | None = None,
+        instructions: str | None = None,
+        options: list[str | int] | None = None,
+        wording: str | None = None,
         model: str | None = None,
-        leads_to: LeadsTo | None = None,
-        train_agents: int = 1000,
-        validation_agents: int = 150,
-        test_agents: int = 400,
-        trials: int = 15,
+        leads_to: dict[str, list[str]] | None = None,
         parameters: dict[str, bool | int | float] | None = None,
-        noise: Literal["logistic", "softmax"] = "logistic",
-        batch_size: int = 256,
+        noise: Noise = "logistic",
+        trials: int | None = None,
+        forks: int = 32,
+        follow: bool = False,
+        free: list[str] | None = None,
+        particles: int = 8,
+        more: list[dict[str, Plain]] | None = None,
+        train_agents: int = 1000,
+        validation_agents: int = 100,
+        test_agents: int = 400,
+        fresh: bool = False,
+        held_out: float = 0.15,
+        batch_size: int = 64,
         seed: int = 0,
     ) -> None:
         super().__init__()
         self.save_hyperparameters()
-        require_at_least(
-            1,
-            self.hparams,
-            "data",
-            "train_agents",
-            "validation_agents",
-            "test_agents",
-            "trials",
-            "batch_size",
-        )
-        self.tasks = split_tasks(task, trials, leads_to)
-        self.options = list(self.tasks["train"].options)
-        for option in leads_to or {}:
-            if option not in self.options:
-                raise NeuroactrError(f"data.leads_to: no option '{option}'. {suggest(option, self.options)}")
-        self.model = None
-        if model is not None:
-            path = Path(model).expanduser()
-            self.model = load_model(path)
-            self.hparams["model"] = str(path.resolve())  # the checkpoint is scored from anywhere
-        self.narration = narration_of(self.tasks["train"])
-        self.agents = {"train": train_agents, "validation": validation_agents} | dict.fromkeys(
-            TEST_SPLITS, test_agents
-        )
-        self.backbone: Backbone | None = None  # the trained module's, unless set before `setup`
+        given = self.hparams
+        require_at_least(1, given, "data", "train_agents", "validation_agents", "test_agents", "batch_size")
+        if not 0 < held_out < 0.5:
+            raise NeuroactrError(f"data.held_out must be above 0 and below 0.5, not {held_out}.")
+        for entry in (given, *(given["more"] or ())):  # so that a checkpoint is scored from anywhere
+            entry |= {key: _full_path(entry[key]) for key in ("task", "file", "model") if key in entry}
+        first = Source(**{key: given[key] for key in _SOURCE_KEYS} | {"task": None})
+        tasks = given["task"] if isinstance(task, list) and task else [given["task"] or None]
+        self.sources = [*(replace(first, task=name) for name in tasks), *map(_source, given["more"] or ())]
+        for source in self.sources:
+            require_at_least(1, vars(source), "data", "trials", "particles")
+            if (source.follow or source.free) and not (source.file and source.task):
+                raise NeuroactrError("agents can follow people only with both data.file and data.task.")
+            require_at_least(0, vars(source), "data", "forks")
         self.progress = False
-        self._trials: dict[str, pd.DataFrame] = {}
-        self._states: dict[str, Float[Tensor, "decision width"]] = {}
+        self._corpora: dict[tuple[str, int], Corpus] = {}
 
-    def trials(self, split: str) -> pd.DataFrame:
-        """Return the split's trials on which the agent made a choice. The agents run once."""
-        if split not in self._trials:
-            trials = simulate(
-                self.tasks[split],
-                self.model,
-                agents=self.agents[split],
-                first_agent=_FIRST_AGENT[split],
-                seed=self.hparams["seed"],
-                parameters=self.hparams["parameters"],
-                noise=self.hparams["noise"],
-                progress=self.progress,
-                strict=True,
-            ).trials
-            self._trials[split] = trials.dropna(subset="choice").reset_index(drop=True)
-            self._require_probabilities(split)
-        return self._trials[split]
+    @cached_property
+    def material(self) -> list[Material]:
+        """Each task's choices."""
+        given, found = self.hparams, list[Material]()
+        counts = {split: given[f"{split}_agents"] for split in (TRAIN, VALIDATION, "test")}
+        for source in self.sources:
+            if source.file:
+                found += file_material(source, given["held_out"])
+            else:
+                found.append(AgentMaterial(source, counts, given["seed"]))
+        if twice := [name for name, count in Counter(each.name for each in found).items() if count > 1]:
+            raise NeuroactrError(f"data has the task '{twice[0]}' twice. Train on one after the other.")
+        return found
 
-    def _require_probabilities(self, split: str) -> None:
-        """Targets and floor are sums over named productions, so a choice made by another is an error."""
-        chosen = self.probabilities(split).gather(1, self.choices(split)[:, None])
-        if unexplained := int((~(chosen > 0)).sum()):
-            example = ", ".join(f"{option}: [NAME, ...]" for option in self.options)
-            raise NeuroactrError(
-                f"{unexplained:,} of {len(chosen):,} choices came from no production known to lead to them. "
-                f"Name the model's productions for each option: --data.leads_to '{{{example}}}'."
+    @property
+    def tasks(self) -> list[str]:
+        """The names and files of the tasks that were given."""
+        return [source.task for source in self.sources if source.task]
+
+    @property
+    def test_splits(self) -> list[str]:
+        return list(dict.fromkeys(split for material in self.material for split in material.test_splits))
+
+    def recordings(self, split: str, epoch: int = 0) -> list[Recording]:
+        """Return each task's part of a split. A task that has no such split has no row in it."""
+        found = []
+        for material in self.material:
+            if isinstance(material, AgentMaterial):
+                material.progress = self.progress and epoch == 0
+                if (
+                    self.hparams["fresh"]
+                    and self.trainer
+                    and self.trainer.strategy.root_device.type == "cuda"
+                ):
+                    material.device = str(self.trainer.strategy.root_device)
+            if split in (TRAIN, VALIDATION, *material.test_splits):
+                found.append(material.recording(split, epoch))
+            else:
+                found.append(Recording(material.recording(VALIDATION).trials[:0], []))
+        return found
+
+    def corpus(self, split: str, epoch: int = 0) -> Corpus:
+        """Return a split as the trainer's module reads it. Devices share out the training split."""
+        assert self.trainer
+        epoch = epoch if self.hparams["fresh"] else 0
+        if (split, epoch) not in self._corpora:
+            module: Any = self.trainer.lightning_module
+            share = (self.trainer.global_rank, self.trainer.world_size) if split == TRAIN else (0, 1)
+            label = f"Reading {split}" if self.progress and epoch == 0 else None
+            self._corpora = {key: kept for key, kept in self._corpora.items() if key[0] != split}
+            self._corpora[split, epoch] = Corpus(
+                self.recordings(split, epoch), module.spec.tasks, module.backbone, share, label
             )
-
-    def choices(self, split: str) -> Int[Tensor, " decision"]:
-        """Return the number of the option that each agent chose."""
-        return torch.tensor(pd.Index(self.options).get_indexer(pd.Index(self.trials(split)["choice"])))
-
-    def probabilities(self, split: str) -> Float[Tensor, "decision option"]:
-        """Return the probabilities that the agents' choices were drawn from."""
-        columns = [f"p_{option}" for option in self.options]
-        return torch.tensor(self.trials(split)[columns].to_numpy(dtype="float32"))
-
-    def states(self, split: str) -> Float[Tensor, "decision width"]:
-        """Return the backbone's state before each choice. It is frozen, so it reads each transcript once."""
-        if split not in self._states:
-            backbone = self.backbone or cast(Any, self.trainer).lightning_module.backbone
-            transcripts = transcribe(self.trials(split), self.narration)
-            label = f"Reading {split}" if self.progress else None
-            self._states[split] = backbone.states(transcripts, progress=label)
-        return self._states[split]
+        return self._corpora[split, epoch]
 
     def setup(self, stage: str) -> None:
-        for split in {"fit": ("train", "validation"), "validate": ("validation",)}.get(stage, TEST_SPLITS):
-            self.states(split)
+        self._corpora = {}  # they belong to one backbone
 
-    def train_dataloader(self) -> DataLoader:
-        dataset = self._dataset("train")
-        # This sampler's order depends on seed and epoch alone, so a resumed run equals an unbroken one.
-        sampler: DistributedSampler = DistributedSampler(dataset, 1, 0, seed=self.hparams["seed"])
-        return DataLoader(dataset, batch_size=self.hparams["batch_size"], sampler=sampler)
+    def train_dataloader(self) -> Batches:
+        trainer: Any = self.trainer
+        steps, seed = self.corpus(TRAIN).steps(self.hparams["batch_size"]), self.hparams["seed"]
 
-    def val_dataloader(self) -> DataLoader:
-        return DataLoader(self._dataset("validation"), batch_size=_EVALUATION_BATCH)
+        def place() -> tuple[int, int]:
+            return trainer.current_epoch, trainer.fit_loop.epoch_loop.batch_idx + 1
 
-    def test_dataloader(self) -> list[DataLoader]:
-        return [DataLoader(self._dataset(split), batch_size=_EVALUATION_BATCH) for split in TEST_SPLITS]
+        return Batches(lambda epoch: self.corpus(TRAIN, epoch), steps, place, seed)
 
-    def _dataset(self, split: str) -> TensorDataset:
-        return TensorDataset(self.states(split), self.choices(split), self.probabilities(split))
+    def val_dataloader(self) -> Batches:
+        return self._for_scoring(VALIDATION)
+
+    def test_dataloader(self) -> list[Batches]:
+        return [self._for_scoring(split) for split in self.test_splits]
+
+    def _for_scoring(self, split: str) -> Batches:
+        corpus = self.corpus(split)
+        return corpus.in_order(_SCORING_BATCHES[corpus.states is not None])
+
+
+def _source(entry: dict[str, Any]) -> Source:
+    from pydantic import TypeAdapter, ValidationError
+
+    for key in entry:
+        if key not in _SOURCE_KEYS:
+            raise NeuroactrError(f"data.more: unknown key '{key}'. {suggest(key, _SOURCE_KEYS)}")
+    try:
+        return TypeAdapter(Source).validate_python(entry)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise NeuroactrError(f"data.more: '{fault['loc'][0]}': {fault['msg']}.") from None
+
+
+def _full_path(name: Any) -> Any:
+    if isinstance(name, list):
+        return [_full_path(each) for each in name]
+    if isinstance(name, str | Path) and (path := Path(name).expanduser()).is_file():
+        return str(path.resolve())
+    return str(name) if isinstance(name, Path) else name

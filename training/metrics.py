@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+from lightning.pytorch.loggers import CSVLogger, WandbLogger
 
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.report.head import HeadReport
 
 WandbMode = Literal["offline", "online", "disabled"]
 
@@ -38,20 +39,35 @@ def loss_curves(folder: Path) -> dict[str, pd.Series]:
 
 
 @contextmanager
-def wandb_loggers(folder: Path, mode: WandbMode, name: str) -> Iterator[list[Logger]]:
-    """Yield the logger of a W&B run (none if disabled), and close the run afterwards."""
+def wandb_loggers(
+    folder: Path, mode: WandbMode, name: str, run_id: str | None
+) -> Iterator[list[WandbLogger]]:
+    """Yield the logger of a W&B run (none if disabled), and close the run afterwards.
+
+    With a `run_id` it carries that run on.
+    """
     if mode == "disabled":
         yield []
         return
     if mode == "offline":
         os.environ["WANDB_ERROR_REPORTING"] = "false"  # W&B sends crash reports even when offline
+    own = str(
+        folder.resolve() / "wandb"
+    )  # for its service's logs and its tables, in place of the home folder
+    with _default_environment("WANDB_CACHE_DIR", own), _default_environment("WANDB_DATA_DIR", own):
+        yield from _wandb_run(folder, mode, name, run_id)
+
+
+def _wandb_run(folder: Path, mode: WandbMode, name: str, run_id: str | None) -> Iterator[list[WandbLogger]]:
     import wandb
 
     settings = wandb.Settings(silent=mode == "offline", console="off")
+    resume: Any = "allow" if run_id and mode == "online" else None  # offline, `wandb sync` joins them by id
     project = os.environ.get("WANDB_PROJECT", "neuroactr")
     try:
-        with _default_environment("WANDB_CACHE_DIR", str(folder.resolve() / "wandb")):  # its service's logs
-            run = wandb.init(dir=folder, mode=mode, project=project, name=name, settings=settings)
+        run = wandb.init(
+            dir=folder, mode=mode, project=project, name=name, id=run_id, resume=resume, settings=settings
+        )
     except wandb.Error as error:
         raise NeuroactrError(f"Cannot start W&B: {error} Add --wandb disabled to train without it.") from None
     exit_code = 1
@@ -61,6 +77,22 @@ def wandb_loggers(folder: Path, mode: WandbMode, name: str) -> Iterator[list[Log
     finally:
         run.finish(exit_code)
         wandb.teardown()  # its service writes logs in the folder until it stops
+
+
+def log_report(logger: WandbLogger, report: HeadReport) -> None:
+    """Send the report's tables and plots."""
+    import wandb
+
+    logged: dict[str, Any] = {
+        f"tables/{section.heading}": wandb.Table(dataframe=section.table)
+        for section in report.sections
+        if section.table is not None
+    }
+    for title, table in report.curves.items():
+        unit, *names = table.columns
+        lines = [table[name].astype(float).tolist() for name in names]
+        logged[f"plots/{title}"] = wandb.plot.line_series(table[unit].tolist(), lines, names, title, unit)
+    logger.experiment.log(logged)
 
 
 @contextmanager

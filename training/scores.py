@@ -1,66 +1,128 @@
-"""The head's held-out score, beside the predictors that put it in scale."""
+"""The head's held-out score beside the predictors that put it in scale, and how true its explanations are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from torch.nn.functional import cross_entropy, nll_loss, one_hot
+from torch.nn.functional import cross_entropy, nll_loss
 
-from neuroactr.llm.transcripts import decisions
-from neuroactr.training.data import AgentChoices
-from neuroactr.training.module import HeadModule
-
-_LEAST_PROBABILITY = 1e-7  # keeps one surprise from making a whole split's score infinite
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Split -> predictor -> negative log-likelihood of the agents' choices, in nats per choice."""
-
-    nll: dict[str, dict[str, float]]
-
-    @property
-    def gap_closed(self) -> dict[str, float]:
-        """The share of the way from base rate to floor that the head gets, for each split."""
-        return {
-            split: (nll["base_rate"] - nll["head"]) / gap
-            if (gap := nll["base_rate"] - nll["floor"]) > 0
-            else np.nan
-            for split, nll in self.nll.items()
-        }
+from neuroactr.engine.narration import earlier_sums, first_of
+from neuroactr.llm.head import LEAST_PROBABILITY, Reading
+from neuroactr.llm.prediction import TrainedHead, likeliest_production
+from neuroactr.llm.specs import TaskSpec
+from neuroactr.llm.transcripts import play_order
+from neuroactr.training.batches import Targets
+from neuroactr.training.data import Choices
+from neuroactr.training.sources import TRAIN, VALIDATION, Material
 
 
-def score(module: HeadModule, data: AgentChoices, splits: Sequence[str]) -> Scores:
-    """Score the head and the baselines, which learn from the same training targets as the head."""
-    targets = data.probabilities("train")
-    if module.hparams["targets"] == "choices":
-        targets = one_hot(data.choices("train"), len(data.options)).float()
-    weights = fit_logistic(_features(data, "train"), targets)
-    nll = {}
-    for split in splits:
-        choices = data.choices(split)
-        predictions = {
-            "head": head_probabilities(module, data, split),
-            "base_rate": targets.mean(dim=0).expand(len(choices), -1),
-            "features": (_features(data, split) @ weights).softmax(dim=-1),
-            "floor": data.probabilities(split),
-        }
-        nll[split] = {
-            name: nll_loss(probabilities.clamp(min=_LEAST_PROBABILITY).log(), choices).item()
-            for name, probabilities in predictions.items()
-        }
-    return Scores(nll)
+class Baselines:
+    """Predictors that learn from the same training targets as the head."""
+
+    def __init__(self, material: Material, task: TaskSpec, *, soft: bool) -> None:
+        self._material, self._task = material, task
+        self.trials = material.recording(TRAIN).trials
+        known = scored_targets(self.trials, task)
+        targets = known.probabilities if soft else torch.eye(len(task.options))[known.choices]
+        self._base_rate = (targets.sum(dim=0) + 0.5) / (targets.sum() + 0.5 * len(task.options))
+        self._models = {}
+        for name, features in self._features(self.trials).items():
+            scale = features.std(dim=0, correction=0).clamp(min=1)
+            self._models[name] = fit_logistic(features / scale, targets) / scale[:, None]
+
+    def __call__(self, trials: pd.DataFrame) -> dict[str, Float[Tensor, "decision option"] | None]:
+        """Return each predictor's probabilities for the scored rows. The floor needs the true ones."""
+        known, features = scored_targets(trials, self._task), self._features(trials)
+        fitted = {name: (features[name] @ weights).softmax(dim=-1) for name, weights in self._models.items()}
+        true = trials.loc[trials["scored"]].reindex(columns=[f"p_{name}" for name in self._task.options])
+        floor = known.probabilities if true.notna().all(axis=None) else None
+        return {"base_rate": self._base_rate.expand(len(known.rows), -1), **fitted, "floor": floor}
+
+    def _features(self, trials: pd.DataFrame) -> dict[str, Float[Tensor, "decision feature"]]:
+        order = play_order(trials)
+        ordered, options = (
+            trials.iloc[order].reset_index(drop=True),
+            np.array(self._task.options, dtype=object),
+        )
+        chosen = ordered["choice"].to_numpy(dtype=object, na_value=None)[:, None] == options
+        last = np.hstack([np.ones((len(trials), 1)), earlier_sums(chosen * 1.0, first_of(ordered), 0.0)])
+        parts = [last, earlier_sums(chosen * 1.0, first_of(ordered), 0.6, 0.95)]
+        parts += [narration.features(ordered)] if (narration := self._material.narration) else []
+        rows = order.argsort()[trials["scored"].to_numpy()]
+        tables = {"repeat_last": last, "features": np.hstack(parts)}
+        return {name: torch.tensor(table[rows], dtype=torch.float32) for name, table in tables.items()}
 
 
-@torch.no_grad()
-def head_probabilities(
-    module: HeadModule, data: AgentChoices, split: str
-) -> Float[Tensor, "decision option"]:
-    """Return the head's prediction for each of the split's trials."""
-    return module(data.states(split).to(module.device, module.head.mean.dtype)).exp().float().cpu()
+def score(
+    head: TrainedHead, data: Choices, *, soft: bool, test: bool
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return `nll`, `gap_closed`, `decisions` and `explanations`, each by split.
+
+    Return also each task's last split, with the head's probability of the first option in `head`.
+    """
+    predicted = {}
+    scores: dict[str, Any] = {"nll": {}, "gap_closed": {}, "decisions": {}, "explanations": {}}
+    for number, (material, task) in enumerate(zip(data.material, head.spec.tasks, strict=True)):
+        baselines = Baselines(material, task, soft=soft)
+        for split in (test and material.test_splits) or [VALIDATION]:
+            name, recording = (
+                split if len(head.tasks) == 1 else f"{task.name}/{split}",
+                material.recording(split),
+            )
+            known, label = (
+                scored_targets(recording.trials, task),
+                f"Reading {name}" if data.progress else None,
+            )
+            recording = recording._replace(followed=head.followed(number, recording))
+            whole = head.read(number, recording, label)
+            reading = Reading(*(None if part is None else part[known.rows] for part in whole))  # type: ignore[arg-type]
+            predictions = {"head": reading.log_probabilities.exp(), **baselines(recording.trials)}
+            if recording.followed is not None:
+                predictions["agents"] = recording.followed[known.rows].exp()
+            nll = scores["nll"][name] = {who: _nll(shares, known) for who, shares in predictions.items()}
+            gap = nll["base_rate"] - nll["floor"]
+            scores["gap_closed"][name] = (nll["base_rate"] - nll["head"]) / gap if gap > 0 else np.nan
+            scores["decisions"][name] = len(known.rows)
+            trials = recording.trials.iloc[known.rows.numpy()]
+            predicted[task.name] = trials.assign(head=reading.log_probabilities[:, 0].exp().numpy())
+            if task.competition and known.utilities.isfinite().any():
+                scores["explanations"][name] = faithfulness(task, reading, trials, baselines.trials)
+    return scores, predicted
+
+
+def faithfulness(
+    task: TaskSpec, reading: Reading, trials: pd.DataFrame, train: pd.DataFrame
+) -> dict[str, float]:
+    """Compare explanations with what happened inside the agents, beside a constant guess and the ceiling."""
+    rule, known = task.competition, Targets.of(trials, task)
+    assert rule and reading.firing is not None and reading.utilities is not None
+    assert reading.conflict_sets is not None
+    fired, matched = trials["production"].to_numpy(), known.utilities.isfinite()
+    own, usual = (
+        table[[f"fires_{name}" for name in rule.productions]].fillna(0).to_numpy()
+        for table in (trials, train)
+    )
+    guesses = {"": reading.firing.numpy(), "_commonest": usual.mean(axis=0), "_ceiling": own}
+    named = {
+        key: likeliest_production(rule, firing, known.choices.numpy()) for key, firing in guesses.items()
+    }
+    decoded, true = reading.utilities[matched], known.utilities[matched]
+    constant = Targets.of(train, task).utilities.nanmean(dim=0).expand_as(matched)[matched]
+    return {
+        **{f"production{key}": float((names == fired).mean()) for key, names in named.items()},
+        "conflict_set": float((reading.conflict_sets.argmax(dim=1) == known.conflict_sets).float().mean()),
+        "utility_r": float(torch.stack([decoded, true]).corrcoef()[0, 1]),
+        "utility_error": float((decoded - true).square().mean().sqrt()),
+        "utility_error_constant": float((constant - true).square().mean().sqrt()),
+    }
+
+
+def scored_targets(trials: pd.DataFrame, task: TaskSpec) -> Targets:
+    """Return the targets of the rows that belong to a recording's split."""
+    return Targets.of(trials, task).take(torch.tensor(np.flatnonzero(trials["scored"])))
 
 
 def fit_logistic(
@@ -68,7 +130,7 @@ def fit_logistic(
 ) -> Float[Tensor, "feature option"]:
     """Return the weights of a multinomial logistic regression, under a standard normal prior."""
     weights = torch.zeros(features.shape[1], targets.shape[1], requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=500, line_search_fn="strong_wolfe")
+    optimizer = torch.optim.LBFGS([weights], max_iter=500, history_size=20, line_search_fn="strong_wolfe")
 
     def loss() -> Float[Tensor, ""]:
         optimizer.zero_grad()
@@ -80,12 +142,7 @@ def fit_logistic(
     return weights.detach()
 
 
-def _features(data: AgentChoices, split: str) -> Float[Tensor, "decision feature"]:
-    rows = {
-        decision.row: np.array(
-            [1.0, *data.narration.features(decision.situation, decision.earlier)], "float32"
-        )
-        for own in decisions(data.trials(split), data.narration)
-        for decision in own
-    }
-    return torch.from_numpy(np.stack([rows[row] for row in range(len(rows))]))
+def _nll(probabilities: Float[Tensor, "decision option"] | None, known: Targets) -> float:
+    if probabilities is None:
+        return np.nan
+    return nll_loss(probabilities.clamp(min=LEAST_PROBABILITY).log(), known.choices).item()

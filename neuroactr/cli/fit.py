@@ -1,4 +1,4 @@
-"""`neuroactr fit`: train a Llama choice head on agents' choices."""
+"""`neuroactr fit`: train a Llama choice head on the choices of agents or people."""
 
 from neuroactr.training.commands import fit
 

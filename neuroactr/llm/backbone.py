@@ -1,183 +1,181 @@
-"""A frozen causal language model, cut short at the layer that the head reads."""
+"""A causal language model, cut short at the layer that the head reads."""
 
 import hashlib
-import itertools
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
-from huggingface_hub.errors import HfHubHTTPError
+from accelerate.utils import align_module_device
 from jaxtyping import Float, Int
-from safetensors import SafetensorError
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+from torch import Tensor, nn
 from tqdm.auto import tqdm
-from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils import logging as transformers_logging
+from transformers.pytorch_utils import Conv1D
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.llm.transcripts import Transcript
+from neuroactr.llm.loading import first_line, load_parts, not_causal
+from neuroactr.llm.specs import BackboneSpec, Dtype
+from neuroactr.llm.windows import Encoder, Tokens, Window
 
-DEFAULT_BACKBONE = "HuggingFaceTB/SmolLM2-135M"
 _BATCH_TOKENS = {"cpu": 1024}  # small enough to stay in a core's cache
 _ACCELERATOR_BATCH_TOKENS = 16384
-_LOAD_ERRORS = (OSError, ValueError, RuntimeError, HfHubHTTPError, SafetensorError)
+_FINGERPRINT_SAMPLE = 2**18  # values of each tensor
+_MOST_RANK = 1024
+_SHORT_WINDOW = 512  # tokens
 
 
-class Backbone:
-    """The first `layers` layers (or all, if it has fewer) of a hub model or local folder, in float32.
+class Backbone(nn.Module):
+    """The first layers of a hub model or local folder, with LoRA's adapter if it has one.
 
-    It is no `nn.Module`, so that a module that holds it neither saves nor trains its weights.
+    Frozen weights are held in `dtype`, and those that train in float32. Dropout is always off, so that a
+    resumed run equals an unbroken one. With `device_map`, accelerate places the layers and they stay there.
     """
 
-    def __init__(self, name: str | Path, layers: int) -> None:
-        if layers < 1:
-            raise NeuroactrError(f"The head must read at least 1 layer, not {layers}.")
-        folder = Path(name).expanduser()
-        self.name = str(folder.resolve() if folder.is_dir() else name)
-        with _quiet_transformers():
-            self.tokenizer, self.model = _load(self.name, layers)
-        self.model.eval().requires_grad_(False)
-        self.layers: int = self.model.config.get_text_config().num_hidden_layers
+    def __init__(
+        self,
+        spec: BackboneSpec,
+        dtype: torch.dtype = torch.float32,
+        device_map: str | None = None,
+        *,
+        speaks: bool = False,
+    ) -> None:
+        super().__init__()
+        if min(spec.layers, spec.context) < 1 or (spec.method == "lora" and not 0 < spec.rank <= _MOST_RANK):
+            raise NeuroactrError(
+                f"A backbone needs at least 1 layer and 1 token of context, and LoRA a rank from 1 to "
+                f"{_MOST_RANK}, not {spec.layers}, {spec.context} and {spec.rank}."
+            )
+        if (folder := Path(spec.name).expanduser()).is_dir():
+            spec = replace(spec, name=str(folder.resolve()))  # which works from anywhere
+        trains = spec.method == "scratch"
+        tokenizer, model = load_parts(spec, torch.float32 if trains else dtype, device_map, speaks=speaks)
+        self.model, self.speech = (
+            (model.base_model, model.get_output_embeddings()) if speaks else (model, None)
+        )
+        self.requires_grad_(trains).eval()
+        self.dtype, self._placed = dtype, device_map is not None and spec.pretrained
+        config = self.model.config.get_text_config()
+        context = min(spec.context, getattr(config, "max_position_embeddings", spec.context))
+        self.spec = replace(spec, layers=config.num_hidden_layers, context=context)
+        self.encoder = Encoder(tokenizer, context)
         self.width = self._check_causal()
-        self.fingerprint = self._fingerprint()
+        self.fingerprint = self._fingerprint(tokenizer)
+        if spec.method == "lora":
+            self.model = _with_adapter(self.model, spec).eval()
 
-    def to(self, device: str | torch.device) -> None:
-        """Move the weights. `auto` means a CUDA device if there is one."""
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        try:
-            self.model.to(device)
-        except (RuntimeError, AssertionError) as error:  # a CPU build of torch asserts
-            raise NeuroactrError(f"Cannot use the device '{device}': {_first_line(error)}.") from None
+    @property
+    def device(self) -> torch.device:
+        """Where the tokens go."""
+        device = self.model.get_input_embeddings().weight.device
+        return torch.device("cpu") if device.type == "meta" else device  # accelerate has offloaded them
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    def _apply(self, fn: Any, recurse: bool = True) -> Self:
+        return self if self._placed else super()._apply(fn, recurse)
+
+    def forward(self, tokens: Tokens) -> Float[Tensor, "decision width"]:
+        """Return the hidden state at the token before each choice."""
+        hidden = self.read(tokens.ids[:, : self.spec.context], use_cache=False).last_hidden_state
+        window, place = tokens.places // tokens.ids.shape[1], tokens.places % tokens.ids.shape[1]
+        return hidden[window.to(hidden.device), place.to(hidden.device)].float()
+
+    def read(self, ids: Int[Tensor, "window token"], **settings: Any) -> Any:
+        """Call the language model."""
+        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            return self.model(input_ids=ids.to(self.device), **settings)
 
     @torch.no_grad()
     def states(
-        self, transcripts: Sequence[Transcript], *, progress: str | None = None
-    ) -> Float[Tensor, "decision width"]:
-        """Return the hidden state at the token before each choice, in the order of the table's rows.
+        self, windows: Sequence[Window], rows: int, *, progress: str | None = None
+    ) -> Float[Tensor, "row width"]:
+        """Return the state for each of a table's `rows`, or 0 for one that is in no window.
 
-        One causal pass over a transcript serves all its decisions. `progress` labels a progress bar.
+        One causal pass over a window serves all its decisions. `progress` labels a progress bar.
         """
-        encoded = sorted(self._encode(transcripts), key=lambda item: -len(item[0]))
-        count = sum(len(places) for _, places in encoded)
-        states = torch.empty(count, self.width)
-        budget = _BATCH_TOKENS.get(self.model.device.type, _ACCELERATOR_BATCH_TOKENS)
-        with tqdm(total=count, desc=progress, unit=" decisions", disable=progress is None) as bar:
-            while encoded:
-                size = max(1, budget // len(encoded[0][0]))
-                batch, encoded = encoded[:size], encoded[size:]
-                # Padding comes after every real token, so the causal mask already hides it.
-                hidden = self._forward(pad_sequence([tokens for tokens, _ in batch], batch_first=True))
-                for own, (_, places) in zip(hidden, batch, strict=True):
-                    states[list(places)] = own[list(places.values())].cpu()
-                    bar.update(len(places))
+        windows, states = sorted(windows, key=lambda each: -len(each.tokens)), torch.zeros(rows, self.width)
+        budget, start = _BATCH_TOKENS.get(self.device.type, _ACCELERATOR_BATCH_TOKENS), 0
+        total = sum(len(window.rows) for window in windows)
+        with tqdm(total=total, desc=progress, unit=" decisions", disable=progress is None) as bar:
+            while start < len(windows):
+                batch = windows[start : start + max(1, budget // len(windows[start].tokens))]
+                own = [row for window in batch for row in window.rows]
+                states[own] = self(Tokens.of(batch)).cpu()
+                start += len(batch)
+                bar.update(len(own))
         return states
 
-    def _forward(self, tokens: Int[Tensor, "batch token"]) -> Float[Tensor, "batch token width"]:
-        return self.model(input_ids=tokens.to(self.model.device), use_cache=False).last_hidden_state
+    def expect_training(self, longest: int) -> None:
+        """On a CPU, the fused attention's backward pass in bfloat16 is slower than plain products."""
+        if self.device.type == "cpu" and self.dtype == torch.bfloat16 and longest <= _SHORT_WINDOW:
+            self.model.set_attn_implementation("eager")
 
-    def _encode(
-        self, transcripts: Sequence[Transcript]
-    ) -> Iterator[tuple[Int[Tensor, " token"], dict[int, int]]]:
-        """Yield each transcript's tokens, and the token to read for each of its rows."""
-        pieces = list({piece for transcript in transcripts for piece in transcript.pieces})
-        known = dict(zip(pieces, self.tokenizer(pieces, add_special_tokens=False).input_ids, strict=True))
-        bos = self.tokenizer.bos_token_id
-        start = [bos] if self.tokenizer("a").input_ids[:1] == [bos] else []
-        context = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
-        for transcript in transcripts:
-            parts = [start, *(known[piece] for piece in transcript.pieces)]
-            ends = list(itertools.accumulate(map(len, parts)))[1:]
-            if context and ends[-1] > context:
-                raise NeuroactrError(
-                    f"A player's transcript has {ends[-1]:,} tokens, and {self.name} reads at most "
-                    f"{context:,}. Give fewer trials for each player."
-                )
-            tokens = torch.tensor(list(itertools.chain.from_iterable(parts)))
-            yield tokens, {row: ends[piece] - 1 for row, piece in transcript.decisions.items()}
-
+    @torch.no_grad()
     def _check_causal(self) -> int:
         """Return the width of a hidden state, having seen that a later token does not change it."""
-        first, second = self._forward(torch.tensor([[1, 2, 3], [1, 2, 4]]))[:, :2]
-        if not torch.allclose(first, second, rtol=1e-4, atol=1e-5):
-            raise _not_causal(self.name)
+        try:
+            first, second = (self.read(torch.tensor([[1, 2, last]])).last_hidden_state for last in (3, 4))
+        except RuntimeError as error:
+            raise NeuroactrError(
+                f"The backbone {self.spec.name} does not run: {first_line(error)}."
+            ) from None
+        rounding = 16 * torch.finfo(self.dtype).eps
+        if not torch.allclose(first[:, :2], second[:, :2], rtol=rounding, atol=max(rounding, 1e-5)):
+            raise not_causal(self.spec.name)
         return first.shape[-1]
 
-    def _fingerprint(self) -> str:
-        digest = hashlib.sha256(repr(sorted(self.tokenizer.get_vocab().items())).encode())
-        for _, weights in sorted(self.model.named_parameters()):
-            digest.update(weights.contiguous().numpy())
+    def _fingerprint(self, tokenizer: Any) -> str:
+        """Hash the vocabulary, and an even sample of each frozen tensor as bfloat16 holds it."""
+        digest = hashlib.sha256(repr(sorted(tokenizer.get_vocab().items())).encode())
+        for _, module in sorted(self.model.named_modules(), key=lambda named: named[0]):
+            if not any(not weights.requires_grad for weights in module.parameters(recurse=False)):
+                continue
+            with align_module_device(module):
+                for weights in module.parameters(recurse=False):
+                    sample = weights.detach().flatten()[:: (weights.numel() // _FINGERPRINT_SAMPLE) | 1]
+                    digest.update(sample.bfloat16().cpu().contiguous().view(torch.int16).numpy())
         return digest.hexdigest()
 
 
-def _load(name: str, layers: int) -> tuple[Any, Any]:
-    is_folder = Path(name).is_dir()
-    if not is_folder:
-        if name.startswith((".", "~")) or Path(name).is_absolute():
-            raise NeuroactrError(f"The backbone {name} is not a folder. {_local_folder_advice('NAME')}")
-        with suppress(*_LOAD_ERRORS):  # a model that is already here needs no network
-            return _from_pretrained(name, layers, local_files_only=True)
+def _with_adapter(model: Any, spec: BackboneSpec) -> Any:
+    from peft import LoraConfig, get_peft_model  # slow to import, and a frozen backbone can do without
+
+    # Whole names, so that the exported adapter leaves the later layers of the whole model alone.
+    linear = {name: part for name, part in model.named_modules() if isinstance(part, nn.Linear | Conv1D)}
+    if spec.adapts == "attention":
+        linear = {name: part for name, part in linear.items() if re.search("attn|attention", name)} or linear
+    config = LoraConfig(
+        r=spec.rank,
+        lora_alpha=2 * spec.rank,
+        target_modules="|".join(map(re.escape, linear)),
+        fan_in_fan_out=any(isinstance(part, Conv1D) for part in linear.values()),
+    )
+    adapted = get_peft_model(model, config)
+    for part in adapted.modules():
+        if hasattr(part, "cast_input_dtype_enabled"):  # autocast does that, without a round trip
+            part.cast_input_dtype_enabled = False
+    return adapted
+
+
+def find_device(name: str | torch.device) -> torch.device:
+    """Return the named device. `auto` means a CUDA device if there is one."""
     try:
-        return _from_pretrained(name, layers, local_files_only=is_folder)
-    except NeuroactrError:
-        raise
-    except _LOAD_ERRORS as error:
-        advice = _local_folder_advice("NAME" if is_folder else name)
-        raise NeuroactrError(f"Cannot load the backbone {name}: {_first_line(error)}. {advice}") from None
+        device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+        torch.empty(0, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:  # a CPU build of torch asserts
+        raise NeuroactrError(f"Cannot use the device '{name}': {first_line(error)}.") from None
+    return device
 
 
-def _from_pretrained(name: str, layers: int, *, local_files_only: bool) -> tuple[Any, Any]:
-    # The name may come from a stranger's checkpoint, so code in the model's repository is never run.
-    source: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
-    config = AutoConfig.from_pretrained(name, **source)
-    text = config.get_text_config()
-    if config.is_encoder_decoder or not hasattr(text, "num_hidden_layers"):
-        raise _not_causal(name)
-    text.num_hidden_layers = min(layers, text.num_hidden_layers)
-    if getattr(text, "layer_types", None):
-        text.layer_types = text.layer_types[:layers]
-    model, report = AutoModel.from_pretrained(
-        name, config=config, dtype=torch.float32, output_loading_info=True, **source
-    )
-    if missing := sorted(report["missing_keys"]):
-        raise NeuroactrError(f"The backbone {name} lacks some of its weights, such as {missing[0]}.")
-    tokenizer = AutoTokenizer.from_pretrained(name, **source)
-    if not tokenizer("a", add_special_tokens=False).input_ids:
-        raise OSError("it has no tokenizer files")
-    return tokenizer, model
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".")
-
-
-def _local_folder_advice(hub_name: str) -> str:
-    return (
-        f"To use a local folder, run 'hf download {hub_name} --local-dir FOLDER' on a machine that reaches "
-        "the hub, copy FOLDER here, and give it as --model.backbone FOLDER (to predict: --backbone FOLDER)."
-    )
-
-
-def _not_causal(name: str) -> NeuroactrError:
-    return NeuroactrError(
-        f"The backbone {name} is not a causal language model, so it would see each choice before "
-        f"predicting it. Use one such as {DEFAULT_BACKBONE}."
-    )
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """Silence the report on the layers that we leave out on purpose, and the bar for loading the rest."""
-    verbosity = transformers_logging.get_verbosity()
-    transformers_logging.set_verbosity_error()
-    hook = transformers_logging.set_tqdm_hook(
-        lambda make, args, kwargs: make(*args, **kwargs | {"disable": True})
-    )
-    try:
-        yield
-    finally:
-        transformers_logging.set_verbosity(verbosity)
-        transformers_logging.set_tqdm_hook(hook)
+def find_dtype(name: Dtype, device: torch.device) -> torch.dtype:
+    """Return the named type. `auto` means bfloat16 where the hardware computes in it."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if native else torch.float32

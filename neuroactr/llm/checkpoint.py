@@ -1,80 +1,47 @@
-"""What a checkpoint says about its head, and reading one without trusting it."""
+"""Writing what a checkpoint says about its head, and reading one without trusting it."""
 
 import zipfile
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib import resources
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
 import torch
+from torch import Tensor, nn
 
-from neuroactr.engine.narration import Narration
-from neuroactr.io.errors import NeuroactrError
-from neuroactr.llm.backbone import Backbone
-from neuroactr.llm.head import ChoiceHead
-from neuroactr.llm.transcripts import example_text
+from neuroactr.io.errors import NeuroactrError, guess
+from neuroactr.llm.specs import HeadSpec, TaskSpec
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 CHECKPOINT_NAME = "last.ckpt"
-_KEY = "neuroactr"
-_TABLES = ("state_dict", "hyper_parameters", "datamodule_hyper_parameters")
+SETTINGS = ("hyper_parameters", "datamodule_hyper_parameters")
+KEY = "neuroactr"
+_MOST_UNITS = 2**16
 
 
-@dataclass(frozen=True)
-class HeadSpec:
-    """Everything but the head's weights that a prediction depends on."""
-
-    options: list[str]
-    narration: str
-    prompt_form: str  # the transcript of the narration's example
-    backbone: str
-    fingerprint: str
-    layers: int
-    units: int
-
-    @classmethod
-    def of(cls, options: list[str], narration: Narration, backbone: Backbone, units: int) -> "HeadSpec":
-        """Describe a head over these parts."""
-        wording = example_text(narration)
-        return cls(
-            options, narration.name, wording, backbone.name, backbone.fingerprint, backbone.layers, units
-        )
-
-    def store(self, checkpoint: dict[str, Any]) -> None:
-        """Add the description to a checkpoint, as plain values."""
-        checkpoint[_KEY] = {"format": CHECKPOINT_FORMAT, **asdict(self)}
-
-    def require(self, actual: "HeadSpec") -> None:
-        """Raise unless weights trained as this describes mean the same to the `actual` head."""
-        for name in ("options", "narration", "layers", "units"):
-            if getattr(self, name) != getattr(actual, name):
-                raise NeuroactrError(
-                    f"The checkpoint has {name} = {getattr(self, name)}, "
-                    f"but this head over {actual.backbone} has {getattr(actual, name)}."
-                )
-        if self.fingerprint != actual.fingerprint:
-            raise NeuroactrError(
-                f"The backbone {actual.backbone} has other weights than the one that this checkpoint was "
-                f"trained on ({self.backbone}, fingerprint {self.fingerprint[:12]}). "
-                "Give that backbone, or train a new head."
-            )
-        if self.prompt_form != actual.prompt_form:
-            raise NeuroactrError(
-                f"The checkpoint was trained on another wording of {self.narration}. Train a new head, "
-                "or use the version of neuroactr that wrote it."
-            )
+def describe_head(spec: HeadSpec) -> dict[str, Any]:
+    """Return a checkpoint's entry for a head, as plain values."""
+    return {KEY: {"format": CHECKPOINT_FORMAT, **asdict(spec)}}
 
 
-def checkpoint_file(path: str | Path) -> Path:
-    """Return the checkpoint that `path` means: itself, or the one in a run's folder."""
-    path = Path(path).expanduser()
-    return path / CHECKPOINT_NAME if path.is_dir() else path
+def checkpoint_file(name: str | Path) -> Path:
+    """Return the checkpoint that `name` means: a file, the one in a run's folder, or a shipped one."""
+    path = Path(name).expanduser()
+    if path.is_file() or (path := path / CHECKPOINT_NAME).is_file():
+        return path
+    files = resources.files("neuroactr.checkpoints").iterdir()
+    shipped = {file.name.removesuffix(".ckpt"): file for file in files if file.name.endswith(".ckpt")}
+    known = str(name).lower().replace("_", "-")
+    if known not in shipped:
+        hint = guess(known, shipped) or f"'neuroactr fit' makes one. Built in: {', '.join(shipped)}."
+        raise NeuroactrError(f"{name}: there is no such checkpoint. {hint}")
+    return Path(str(shipped[known]))
 
 
-def read_checkpoint(path: str | Path) -> tuple[HeadSpec, ChoiceHead, dict[str, Any]]:
-    """Return a checkpoint's description, head and contents. Only tensors and plain values are unpickled."""
-    path = checkpoint_file(path)
-    if not path.is_file():
-        raise NeuroactrError(f"{path}: there is no such checkpoint. 'neuroactr fit' makes one.")
+def read_checkpoint(name: str | Path) -> tuple[HeadSpec, dict[str, Any]]:
+    """Return a checkpoint's description and contents. Only tensors and plain values are unpickled."""
+    path = checkpoint_file(name)
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip():  # torch ignores the checksums, and would load changed weights
@@ -84,28 +51,51 @@ def read_checkpoint(path: str | Path) -> tuple[HeadSpec, ChoiceHead, dict[str, A
         raise NeuroactrError(
             f"{path}: not a readable checkpoint. It is cut short, damaged, or holds more than plain data."
         ) from None
-    entry = checkpoint.get(_KEY) if isinstance(checkpoint, dict) else None
-    if not isinstance(entry, dict) or not all(isinstance(checkpoint.get(key, {}), dict) for key in _TABLES):
+    tables = (KEY, "state_dict", *SETTINGS)
+    if not isinstance(checkpoint, dict) or not all(isinstance(checkpoint.get(key), dict) for key in tables):
         raise NeuroactrError(f"{path}: this checkpoint does not hold a neuroactr choice head.")
-    if entry.get("format") != CHECKPOINT_FORMAT:
+    if (found := checkpoint[KEY].get("format")) != CHECKPOINT_FORMAT:
         raise NeuroactrError(
-            f"{path}: the checkpoint has format {entry.get('format')}, and this version of neuroactr "
-            f"reads format {CHECKPOINT_FORMAT}. Upgrade neuroactr."
+            f"{path}: the checkpoint has format {found}, and this version of neuroactr "
+            f"reads format {CHECKPOINT_FORMAT}. Use the version that wrote it, or train a new head."
         )
-    for field in fields(HeadSpec):
-        kind: Any = get_origin(field.type) or field.type
-        if not isinstance(entry.get(field.name), kind):
-            raise NeuroactrError(f"{path}: the checkpoint is damaged: it has no valid '{field.name}'.")
-    spec = HeadSpec(**{field.name: entry[field.name] for field in fields(HeadSpec)})
+    return spec_of(checkpoint, str(path)), checkpoint
+
+
+def spec_of(checkpoint: Mapping[str, Any], source: str = "the checkpoint") -> HeadSpec:
+    """Return the description in a checkpoint, having checked each value."""
+    from pydantic import TypeAdapter, ValidationError
+
     try:
-        return spec, _head(spec, checkpoint["state_dict"]), checkpoint
-    except (KeyError, TypeError, RuntimeError):
-        raise NeuroactrError(f"{path}: the checkpoint is damaged: its weights do not fit.") from None
+        spec = TypeAdapter(HeadSpec).validate_python(checkpoint.get(KEY))
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise NeuroactrError(f"{source}: the checkpoint is damaged: it has no valid '{key}'.") from None
+    if not (0 <= spec.units <= _MOST_UNITS and spec.tasks and all(map(_is_sound, spec.tasks))):
+        raise NeuroactrError(f"{source}: the checkpoint is damaged: it describes no possible head.")
+    return spec
 
 
-def _head(spec: HeadSpec, state: dict[str, Any]) -> ChoiceHead:
-    weights = {name.removeprefix("head."): value for name, value in state.items()}
-    with torch.device("meta"):  # sizes in a damaged file must not claim memory
-        head = ChoiceHead(len(weights["mean"]), spec.units, len(spec.options))
-    head.load_state_dict(weights, assign=True)
-    return head.float().eval()
+def _is_sound(task: TaskSpec) -> bool:
+    if not (rule := task.competition):
+        return bool(task.options) and (not task.following or 0 < task.following.particles <= _MOST_UNITS)
+    fits = len(rule.leads_to) == len(rule.productions) and {*rule.leads_to} <= {*range(len(task.options))}
+    return fits and bool(rule.conflict_sets) and rule.egs > 0
+
+
+def stored_shapes(model: nn.Module) -> dict[str, torch.Size]:
+    """Return the part of a `state_dict` that a checkpoint holds: all but the backbone's frozen weights."""
+    return {
+        name: weights.shape
+        for name, weights in model.state_dict(keep_vars=True).items()
+        if weights.requires_grad or not name.startswith("backbone.")
+    }
+
+
+def require_fit(shapes: Mapping[str, torch.Size], state: Mapping[str, Any]) -> None:
+    """Raise unless `state` has just these weights, as finite numbers."""
+    if state.keys() != shapes.keys() or not all(
+        isinstance(weights, Tensor) and weights.shape == shapes[name] and weights.isfinite().all()
+        for name, weights in state.items()
+    ):
+        raise NeuroactrError("The checkpoint is damaged: its weights do not fit the head that it describes.")

@@ -1,27 +1,120 @@
-"""The trainable part: a hidden state in, a log-probability for each option out."""
+"""The choice head: a hidden state in, a probability for each option out."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor, nn
+
+from neuroactr import equations
+from neuroactr.llm.specs import Competition, Following, TaskSpec
+
+LEAST_PROBABILITY = 1e-7  # keeps one surprise from making a whole score infinite
+
+
+class Reading(NamedTuple):
+    """What the head makes of some decisions. All but the first need a task with competing productions."""
+
+    log_probabilities: Float[Tensor, "decision option"]
+    utilities: Float[Tensor, "decision production"] | None = None
+    conflict_sets: Float[Tensor, "decision set"] | None = None  # the log-probability of each
+    firing: Float[Tensor, "decision production"] | None = None  # the probability of each
+
+
+class Softmax(nn.Linear):
+    """One free score for each option."""
+
+    def read(self, hidden: Float[Tensor, "decision unit"]) -> Reading:
+        return Reading(self(hidden).log_softmax(dim=-1))
+
+
+class ConflictResolution(nn.Linear):
+    """ACT-R's own rule: a utility for each production, and which productions match.
+
+    P(option) = sum over conflict sets S of P(S) * P(a production of the option wins within S),
+    where the last term is `equations.choice_probabilities` at the agents' `:egs`.
+    """
+
+    matches: Bool[Tensor, "set production"]
+    options: Float[Tensor, "production option"]
+    usual_utility: Float[Tensor, " production"]
+
+    def __init__(self, units: int, competition: Competition, options: int) -> None:
+        count, sets = len(competition.productions), competition.conflict_sets
+        super().__init__(units, count + len(sets))
+        self.competition = competition
+        matches = torch.tensor([[production in each for production in range(count)] for each in sets])
+        self.register_buffer("matches", matches, persistent=False)
+        self.register_buffer("options", torch.eye(options)[competition.leads_to], persistent=False)
+        self.register_buffer("usual_utility", torch.zeros(count))
+
+    def read(self, hidden: Float[Tensor, "decision unit"]) -> Reading:
+        (sets, count), egs = self.matches.shape, self.competition.egs
+        offsets, conflict_sets = self(hidden).split([count, sets], dim=-1)
+        utilities, conflict_sets = self.usual_utility + egs * offsets, conflict_sets.log_softmax(dim=-1)
+        competing = utilities[:, None].where(self.matches, -torch.inf).flatten(0, 1)
+        wins = equations.choice_probabilities(competing, egs, noise=self.competition.noise)
+        firing = (conflict_sets.exp()[:, :, None] * wins.view(-1, sets, count)).sum(dim=1)
+        options = (firing @ self.options + LEAST_PROBABILITY).log().log_softmax(dim=-1)
+        return Reading(options, utilities, conflict_sets, firing)
+
+
+class AddedUtilities(nn.Linear):
+    """P(option) = softmax(gain * log P_agents(option) + utility(option)), from the head's outputs."""
+
+    def __init__(self, units: int, following: Following, options: int) -> None:
+        super().__init__(units, options + 1)
+        self.steps = nn.Parameter(torch.zeros(len(following.free)))  # of the free ACT-R parameters
+
+    def read(self, hidden: Float[Tensor, "decision unit"], own: Float[Tensor, "decision option"]) -> Reading:
+        outputs = self(hidden)
+        return Reading((outputs[:, :1].exp() * own.to(outputs) + outputs[:, 1:]).log_softmax(dim=-1))
 
 
 class ChoiceHead(nn.Module):
-    """One hidden layer of `units` over standardised states. With no units it is a logistic regression."""
+    """One hidden layer of `units` over standardised states, and a readout for each task.
+
+    With no units each readout is linear in the states.
+    """
 
     mean: Float[Tensor, " width"]
     scale: Float[Tensor, " width"]
 
-    def __init__(self, width: int, units: int, options: int) -> None:
+    def __init__(self, width: int, units: int, tasks: Sequence[TaskSpec]) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("scale", torch.ones(width))
-        hidden = [nn.Linear(width, units), nn.GELU()] if units else []
-        self.layers = nn.Sequential(*hidden, nn.Linear(units or width, options))
+        self.hidden = nn.Sequential(*([nn.Linear(width, units), nn.GELU()] if units else []))
+        self.readouts = nn.ModuleList(_readout(units or width, task) for task in tasks)
 
     def standardise_on(self, states: Float[Tensor, "decision width"]) -> None:
         """Take each dimension's mean and spread from training states: a Llama's differ by far."""
+        spread = states.std(dim=0, correction=0)
         self.mean.copy_(states.mean(dim=0))
-        self.scale.copy_(states.std(dim=0, correction=0) + 1e-5)
+        self.scale.copy_(spread.clamp(min=1e-3 * float(states.square().mean().sqrt())))
 
-    def forward(self, states: Float[Tensor, "decision width"]) -> Float[Tensor, "decision option"]:
-        return self.layers((states - self.mean) / self.scale).log_softmax(dim=-1)
+    def forward(
+        self,
+        states: Float[Tensor, "decision width"],
+        task: int = 0,
+        followed: Float[Tensor, "decision option"] | None = None,
+    ) -> Reading:
+        """`followed` has the log-probabilities of the agents, in a task in which they follow people."""
+        with torch.autocast(self.mean.device.type, enabled=False):  # probabilities need the digits
+            hidden = self.hidden((states.to(self.mean) - self.mean) / self.scale)
+            readout: Any = self.readouts[task]
+            return readout.read(hidden) if followed is None else readout.read(hidden, followed)
+
+
+def _readout(units: int, task: TaskSpec) -> nn.Linear:
+    readout: nn.Linear
+    if task.following:
+        readout = AddedUtilities(units, task.following, len(task.options))
+    elif task.competition:
+        readout = ConflictResolution(units, task.competition, len(task.options))
+    else:
+        readout = Softmax(units, len(task.options))
+    with torch.no_grad():
+        readout.weight *= 0.1  # so that training starts near chance, or near the agents
+    return readout

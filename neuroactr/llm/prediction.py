@@ -1,92 +1,266 @@
 """Using a trained head. Nothing here needs Lightning."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import overload
+from typing import Any, overload
 
+import numpy as np
 import pandas as pd
 import torch
+from torch import nn
 
 from neuroactr.engine.narration import Narration, Trial
+from neuroactr.engine.task import Task
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import read_table
-from neuroactr.llm.backbone import Backbone
-from neuroactr.llm.checkpoint import HeadSpec, read_checkpoint
-from neuroactr.llm.head import ChoiceHead
-from neuroactr.llm.transcripts import check_trials, transcribe
-from neuroactr.tasks.building_sticks.narration import SticksNarration
-
-# A checkpoint can only pick from this table. It never names code to import.
-_NARRATIONS: dict[str, Narration] = {SticksNarration.name: SticksNarration()}
+from neuroactr.io.tables import labels
+from neuroactr.llm.backbone import Backbone, find_device, find_dtype
+from neuroactr.llm.checkpoint import read_checkpoint, require_fit, stored_shapes
+from neuroactr.llm.followers import Followers
+from neuroactr.llm.head import ChoiceHead, Reading
+from neuroactr.llm.psych101 import holds_transcripts, read_transcripts
+from neuroactr.llm.specs import Competition, Dtype, HeadSpec, TaskSpec
+from neuroactr.llm.transcripts import (
+    Recording,
+    check_trials,
+    example_text,
+    is_forced,
+    needed_columns,
+    pick,
+    read_trials,
+    transcribe,
+)
+from neuroactr.tasks.catalogue import TASKS, TaskLike, load_task
+from neuroactr.tasks.narrations import WORDINGS
 
 Trials = pd.DataFrame | Sequence[Trial] | str | Path
+_ROWS_AT_ONCE = 8192
 
 
-@dataclass(frozen=True)
-class TrainedHead:
-    """A choice head with its backbone and wording.
+class TrainedHead(nn.Module):
+    """A choice head with its backbone and wordings.
 
-    head = load_head("results/building-sticks-1/last.ckpt")
-    head.predict({"a": 15, "b": 250, "c": 55, "target": 125})
+        head = load_head("building-sticks")
+        head.predict({"a": 15, "b": 250, "c": 55, "target": 125})
+
+    Trials are a DataFrame, a list of rows, or the path of a table or of transcripts. `task` says which
+    of several tasks a table is of, and `columns` gives a file's name for any of our columns.
     """
 
-    options: tuple[str, ...]
-    narration: Narration
-    backbone: Backbone
-    head: ChoiceHead
+    def __init__(
+        self,
+        spec: HeadSpec,
+        backbone: Backbone,
+        head: ChoiceHead,
+        narrations: Sequence[Narration | None],
+        followers: Sequence[Followers | None],
+    ) -> None:
+        super().__init__()
+        self.spec, self.backbone, self.head, self.narrations = spec, backbone, head, narrations
+        self.tasks, self.followers = [task.name for task in spec.tasks], followers
+
+    def number(self, task: str | None) -> int:
+        """Return a task's position. A head with one task needs no name."""
+        return self.tasks.index(pick(task, self.tasks, "task"))
 
     @overload
-    def predict(self, trials: Trial, *, progress: bool = False) -> dict[str, float]: ...
+    def predict(self, trials: Trial, task: str | None = None, **settings: Any) -> dict[str, float]: ...
     @overload
-    def predict(self, trials: Trials, *, progress: bool = False) -> pd.DataFrame: ...
-    def predict(self, trials: Trial | Trials, *, progress: bool = False) -> dict[str, float] | pd.DataFrame:
+    def predict(self, trials: Trials, task: str | None = None, **settings: Any) -> pd.DataFrame: ...
+    def predict(
+        self, trials: Trial | Trials, task: str | None = None, **settings: Any
+    ) -> dict[str, float] | pd.DataFrame:
         """Return each option's probability: a dict for one trial, or a table with a row for each trial.
 
         A row's past is the same player's earlier rows that have a `choice`. Its own choice is never seen.
         """
         if isinstance(trials, Mapping):
-            return dict(zip(self.options, self.predict([trials]).iloc[0].tolist(), strict=True))
-        probabilities = self.predict_checked(self.check(trials), progress=progress)
-        if isinstance(trials, pd.DataFrame):
-            probabilities.index = trials.dropna(how="all").index
-        return probabilities
+            return {str(option): share for option, share in self.predict([trials], task).iloc[0].items()}
+        shares = self.explain(trials, task, **settings).filter(regex="^p_")
+        return shares.rename(columns=lambda name: name.removeprefix("p_"))
 
-    def predict_checked(self, checked: pd.DataFrame, *, progress: bool = False) -> pd.DataFrame:
-        """Return `predict`'s table for trials that `check` has returned."""
-        states = self.backbone.states(
-            transcribe(checked, self.narration), progress="Reading" if progress else None
-        )
-        with torch.no_grad():
-            probabilities = self.head(states).double().softmax(dim=-1)
-        return pd.DataFrame(probabilities.numpy(), columns=list(self.options))
+    def explain(
+        self,
+        trials: Trial | Trials,
+        task: str | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        progress: bool = False,
+    ) -> pd.DataFrame:
+        """Return `agent`, `trial`, `choice` and `p_OPTION` for each trial, and what ACT-R's rule adds.
 
-    def transcripts(self, trials: Trials) -> list[str]:
+        That is the likeliest `production` (of those that lead to the row's `choice`, if it has one), and
+        `u_PRODUCTION`, the utility of each production that probably matches.
+        """
+        recordings = self.recordings([trials] if isinstance(trials, Mapping) else trials, task, columns)
+        tables = [self._explained(number, each, progress) for number, each in recordings.items()]
+        table = pd.concat(tables)
+        if len(tables) > 1:
+            lines = np.concatenate([each.trials["line"] for each in recordings.values()])
+            table = table.iloc[lines.argsort(kind="stable")]
+        index = trials.dropna(how="all").index if isinstance(trials, pd.DataFrame) else range(len(table))
+        return table.set_axis(index)
+
+    def transcripts(self, trials: Trials, task: str | None = None) -> list[str]:
         """Return the text that the backbone reads for these trials."""
-        return [transcript.text for transcript in transcribe(self.check(trials), self.narration)]
+        return [each.text for found in self.recordings(trials, task).values() for each in found.transcripts]
 
-    def check(self, trials: Trials) -> pd.DataFrame:
-        """Return a file, table or list of trials as a typed table, or raise `NeuroactrError`."""
+    def recordings(
+        self, trials: Trials, task: str | None = None, columns: Mapping[str, str] | None = None
+    ) -> dict[int, Recording]:
+        """Return each task's checked trials and their transcripts, or raise `NeuroactrError`."""
+        if holds_transcripts(trials):
+            return self._ready_made(str(trials), task)
+        number = self.number(task)
+        if (narration := self.narrations[number]) is None:
+            raise NeuroactrError(
+                f"The head learned {self.tasks[number]} from transcripts, so give it those, in a .jsonl file."
+            )
         if isinstance(trials, str | Path):
-            trials = read_table(trials, required=self.narration.situation_columns)
-        return check_trials(pd.DataFrame(trials), self.narration, self.options)
+            trials = read_trials(trials, needed_columns(narration), columns or {})
+        checked = check_trials(pd.DataFrame(trials), narration, self.spec.tasks[number].options)
+        if followers := self.followers[number]:
+            return {number: followers.recording(checked, narration)}
+        return {number: Recording(checked, transcribe(checked, narration))}
+
+    @torch.no_grad()
+    def read(self, number: int, recording: Recording, progress: str | None = None) -> Reading:
+        """Return the head's outputs for every row of one task's recording, on the CPU."""
+        windows = self.backbone.encoder.windows(recording.transcripts)
+        states = self.backbone.states(windows, len(recording.trials), progress=progress)
+        followed = self.followed(number, recording)
+        pieces = torch.arange(len(states)).split(_ROWS_AT_ONCE)
+        readings = [
+            self.head(states[rows], number, None if followed is None else followed[rows]) for rows in pieces
+        ]
+        return Reading(
+            *(None if part[0] is None else torch.cat(part).cpu() for part in zip(*readings, strict=True))
+        )  # type: ignore[arg-type]
+
+    @torch.no_grad()
+    def followed(self, number: int, recording: Recording) -> torch.Tensor | None:
+        """Return the log-probabilities of the agents alone, in a task in which they follow people."""
+        if not (followers := self.followers[number]) or recording.followed is not None:
+            return recording.followed
+        return followers(recording.trials, self._steps(number))
+
+    def actr_parameters(self, task: str | None = None) -> dict[str, float]:
+        """Return the ACT-R parameters that trained with the head."""
+        followers = self.followers[number := self.number(task)]
+        values = followers.parameters(self._steps(number)) if followers else {}
+        return {name: value.item() for name, value in values.items()}
+
+    def _steps(self, number: int) -> Any:
+        return self.head.readouts[number].steps
+
+    def _ready_made(self, path: str, task: str | None) -> dict[int, Recording]:
+        experiments, found = read_transcripts(path), {}
+        if task is not None and len(experiments) > 1:
+            raise NeuroactrError(f"{path} holds several experiments, and each names its own task.")
+        for experiment, (trials, transcripts, _) in experiments.items():
+            alone = len(experiments) == len(self.tasks) == 1
+            number = self.number(task if task or alone else experiment)
+            if self.followers[number]:
+                raise NeuroactrError(f"{path}: this head has agents follow each player, so it needs a table.")
+            if self.narrations[number] is not None:
+                message = f"the head learned {self.tasks[number]} in its own wording, and knows no other."
+                warnings.warn(message, stacklevel=1)
+            choices = labels(trials, "choice", self.spec.tasks[number].options)
+            found[number] = Recording(trials.assign(choice=choices), transcripts)
+        return found
+
+    def _explained(self, number: int, recording: Recording, progress: bool) -> pd.DataFrame:
+        task, narration, trials = self.spec.tasks[number], self.narrations[number], recording.trials
+        reading = self.read(number, recording, "Reading" if progress else None)
+        shares = reading.log_probabilities.double().softmax(dim=-1).numpy()
+        chosen = pd.Index(task.options).get_indexer(pd.Index(trials["choice"]))
+        if narration is not None:
+            forced = is_forced(trials, narration).to_numpy()
+            shares[forced] = np.eye(len(task.options))[chosen[forced]]
+        columns: dict[str, Any] = {
+            f"p_{option}": shares[:, place] for place, option in enumerate(task.options)
+        }
+        if task.competition:
+            columns |= explanation(task.competition, reading, chosen)
+        return trials[["agent", "trial", "choice"]].assign(**columns)
+
+
+def explanation(competition: Competition, reading: Reading, chosen: np.ndarray) -> dict[str, Any]:
+    """Return the columns `production` and `u_PRODUCTION`. `chosen` is each row's option, or -1."""
+    assert reading.firing is not None and reading.utilities is not None and reading.conflict_sets is not None
+    columns = {"production": likeliest_production(competition, reading.firing.numpy(), chosen)}
+    for place, name in enumerate(competition.productions):
+        matching = reading.conflict_sets[:, [place in each for each in competition.conflict_sets]].exp()
+        utility = reading.utilities[:, place].where(matching.sum(dim=1) > 0.5, torch.nan)
+        columns[f"u_{name}"] = utility.double().numpy()
+    return columns
+
+
+def likeliest_production(competition: Competition, firing: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Return the name of the production that most probably made each choice, or will where it is -1."""
+    possible = (chosen[:, None] == competition.leads_to) | (chosen[:, None] < 0)
+    return np.array(competition.productions)[np.where(possible, firing, -1).argmax(axis=1)]
 
 
 def load_head(
-    checkpoint: str | Path, *, backbone: str | Path | None = None, device: str = "cpu"
+    checkpoint: str | Path,
+    *,
+    backbone: str | Path | None = None,
+    device: str | torch.device = "cpu",
+    dtype: Dtype = "float32",
+    device_map: str | None = None,
+    tasks: Sequence[TaskLike] = (),
 ) -> TrainedHead:
-    """Load the `last.ckpt` that `neuroactr fit` wrote, or the folder that holds it.
+    """Load a checkpoint that `neuroactr fit` wrote, the folder that holds one, or a built-in one by name.
 
-    `backbone` gives another place for the same weights, such as a local copy of a hub model.
+    `backbone` gives another place for the same weights, such as a local copy of a hub model. `device_map`
+    has accelerate spread a large one. `tasks` supply any wording that is written in your own Python.
     """
-    spec, head, _ = read_checkpoint(checkpoint)
-    if spec.narration not in _NARRATIONS:
-        hint = suggest(spec.narration, _NARRATIONS)
-        raise NeuroactrError(
-            f"{checkpoint}: the checkpoint is for an unknown task, '{spec.narration}'. {hint}"
-        )
-    narration = _NARRATIONS[spec.narration]
-    model = Backbone(backbone or spec.backbone, spec.layers)
-    spec.require(HeadSpec.of(spec.options, narration, model, spec.units))
-    model.to(device)
-    return TrainedHead(tuple(spec.options), narration, model, head)
+    spec, contents = read_checkpoint(checkpoint)
+    own = {task.name: task for task in map(load_task, tasks)}
+    narrations = [_narration(task, own, str(checkpoint)) for task in spec.tasks]
+    place = find_device(device)
+    named = replace(spec.backbone, name=str(backbone or spec.backbone.name))
+    with torch.random.fork_rng(devices=[]):  # the first values of the trained weights are thrown away
+        model = Backbone(named, find_dtype(dtype, place), device_map)
+        head = ChoiceHead(model.width, spec.units, spec.tasks)
+    worded = [
+        replace(task, prompt_form=example_text(narration)) if narration else task
+        for task, narration in zip(spec.tasks, narrations, strict=True)
+    ]
+    actual = HeadSpec(model.spec, model.fingerprint, spec.units, worded)
+    spec.require(actual)
+    trained = TrainedHead(actual, model, head, narrations, [_followers(task, own) for task in spec.tasks])
+    require_fit(stored_shapes(trained), contents["state_dict"])
+    trained.load_state_dict(contents["state_dict"], strict=False)
+    return trained.to(place).eval()
+
+
+def _followers(task: TaskSpec, own: Mapping[str, Task]) -> Followers | None:
+    if not task.following:
+        return None
+    if task.name not in own and task.name not in TASKS:
+        raise NeuroactrError(f"the head has agents do '{task.name}'. Give that task's file, as with --task.")
+    return Followers(own.get(task.name) or TASKS[task.name](), task.following, task.options)
+
+
+def _narration(task: TaskSpec, own: Mapping[str, Task], source: str) -> Narration | None:
+    if task.narration is None:
+        return None
+    settings = dict(task.narration)
+    if (kind := str(settings.pop("kind", None))) == "own":
+        if task.name not in own or own[task.name].narration is None:
+            raise NeuroactrError(
+                f"{source}: the task '{task.name}' has a wording of its own, and a checkpoint never names "
+                "code. Give the task's Python file, as with --task."
+            )
+        return own[task.name].narration
+    if kind not in WORDINGS:
+        raise NeuroactrError(f"{source}: it has an unknown wording, '{kind}'. {suggest(kind, WORDINGS)}")
+    from pydantic import TypeAdapter
+
+    try:
+        return TypeAdapter(WORDINGS[kind]).validate_python(settings)
+    except (ValueError, LookupError):
+        raise NeuroactrError(f"{source}: the checkpoint is damaged: it has no valid wording.") from None

@@ -1,5 +1,6 @@
 import json
-import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,10 @@ import torch
 
 from neuroactr.cli.main import main
 from neuroactr.llm.prediction import load_head
+from neuroactr.tasks import simulate
 from neuroactr.tasks.building_sticks import BuildingSticks
-from neuroactr.training.commands import LastCheckpoint
-from neuroactr.training.data import AgentChoices
+from neuroactr.training.data import Choices
+from neuroactr.training.saving import LastCheckpoint
 
 pytest_plugins = ["tests.llm.fixtures"]
 
@@ -25,28 +27,50 @@ def weights(folder):
 
 def test_fit_writes_its_results(trained):
     assert set(summary(trained)["nll"]) == {"unseen_problems", "classic"}
-    assert summary(trained)["training_decisions"] == 60 * 8
-    assert pd.read_csv(trained / "metrics.csv")["validation/nll"].count() == 4
+    assert summary(trained)["training_decisions"] == 200 * 6
+    assert pd.read_csv(trained / "metrics.csv")["validation/nll"].count() == 2
     assert list(trained.glob("wandb/offline-run-*/*.wandb"))
     assert list(trained.glob("wandb/**/core-debug-*.log"))  # W&B would put it in the home folder
-    assert "Head against people: r = " in (trained / "report.html").read_text()
+    logged = " ".join(path.name for path in trained.glob("wandb/offline-run-*/files/media/table/*/*"))
+    assert "Scores" in logged and "Playing" in logged
+    report = (trained / "report.html").read_text()
+    assert all(
+        text in report for text in ("Head against people: r = ", "Predicting", "Playing", "Explanations")
+    )
 
 
 def test_the_scores_are_those_of_the_saved_head_and_it_has_learned(trained):
-    data = AgentChoices(train_agents=60, test_agents=60, trials=8, seed=5)
-    trials = data.trials("unseen_problems")
+    data = Choices(train_agents=200, test_agents=150, trials=6, seed=5)
+    trials, train = (data.recordings(split)[0].trials for split in ("unseen_problems", "train"))
 
     def nll(p_overshoot):
         return -np.log(np.where(trials["choice"] == "overshoot", p_overshoot, 1 - p_overshoot)).mean()
 
     head = nll(load_head(trained).predict(trials)["overshoot"])
-    base_rate, floor = nll(data.trials("train")["p_overshoot"].mean()), nll(trials["p_overshoot"])
+    base_rate, floor = nll(train["p_overshoot"].mean()), nll(trials["p_overshoot"])
     scores = summary(trained)["nll"]["unseen_problems"]
     reported = [scores["head"], scores["base_rate"], scores["floor"]]
-    assert reported == pytest.approx([head, base_rate, floor], abs=1e-5)  # float32 rounding
+    assert reported == pytest.approx([head, base_rate, floor], abs=1e-4)  # float32, and a base rate's prior
     gap_closed = (base_rate - head) / (base_rate - floor)
     assert summary(trained)["gap_closed"]["unseen_problems"] == pytest.approx(gap_closed, abs=1e-3)
     assert max(head, scores["features"]) < base_rate
+
+
+def test_explanations_are_scored_against_what_fired_in_the_agents(trained):
+    agents = Choices(test_agents=150, trials=6, seed=5).material[0]
+    result = simulate(agents.tasks["classic"], agents=150, seed=5, details=True)
+    entries = result.details[
+        result.details["time"] == result.details.groupby(["agent", "trial"])["time"].transform("min")
+    ]
+    explained = load_head(trained).explain(result.trials)
+    right = explained["production"].to_numpy() == entries.loc[entries["chosen"], "item"].to_numpy()
+    reported = summary(trained)["explanations"]["classic"]
+    assert reported["production"] == pytest.approx(right.mean(), abs=1e-3)
+    true = entries.pivot(index=["agent", "trial"], columns="item", values="value")
+    head = load_head(trained)
+    decoded = head.read(0, head.recordings(result.trials)[0]).utilities.numpy()
+    errors = decoded - true[["decide-over", "force-over", "decide-under", "force-under"]].to_numpy()
+    assert reported["utility_error"] == pytest.approx(np.sqrt(np.nanmean(errors**2)), abs=1e-3)
 
 
 def test_test_and_validate_take_their_settings_from_the_checkpoint(trained, capsys):
@@ -63,35 +87,119 @@ def test_test_and_validate_take_their_settings_from_the_checkpoint(trained, caps
     )
 
 
+@pytest.mark.parametrize(("method", "step"), [("lora", 3), ("lora", 4), ("frozen", 5), ("scratch", 5)])
 def test_an_interrupted_overwrite_destroys_nothing_and_resumes_to_the_same_head(
-    trained, small_fit, tmp_path, monkeypatch, recwarn
+    tiny_fit, remembered_agents, tmp_path, monkeypatch, recwarn, method, step
 ):
-    out = shutil.copytree(trained, tmp_path / "run", symlinks=True)
+    """An epoch has four steps, and new agents."""
+    arguments = ["fit", *tiny_fit, "--model.method", method, "--save_every", "1", "--data.fresh", "true"]
+    arguments += ["--data.task", "probability-learning", "--data.trials", "4", "--data.train_agents", "32"]
+    arguments += [
+        "--data.test_agents",
+        "2",
+        "--data.validation_agents",
+        "2",
+        "--out",
+        str(out := tmp_path / "run"),
+    ]
+    monkeypatch.setattr("neuroactr.report.head.plot_curves", lambda *_, **__: "")
+    assert main(arguments) == 0
+    unbroken, save = weights(out), LastCheckpoint.save
     (out / "last.ckpt").write_text("earlier")
-    save = LastCheckpoint.save
 
     def save_then_interrupt(self, trainer):
         save(self, trainer)
-        if trainer.current_epoch == 1:
+        if trainer.global_step == step:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
         patch.setattr(LastCheckpoint, "save", save_then_interrupt)
-        assert main(["fit", *small_fit, "--out", str(out), "--overwrite"]) == 130
+        assert main([*arguments, "--overwrite"]) == 130
     assert (out / "last.ckpt").read_text() == "earlier"
 
     assert main(["fit", "--out", str(out), "--resume", "--wandb", "disabled"]) == 0
 
-    torch.testing.assert_close(weights(out), weights(trained))
-    assert pd.read_csv(out / "metrics.csv")["validation/nll"].count() == 4
+    torch.testing.assert_close(weights(out), unbroken, rtol=0, atol=0)
+    assert pd.read_csv(out / "metrics.csv")["validation/nll"].count() == 2
     assert [str(warning.message) for warning in recwarn] == []
+
+
+def test_resuming_carries_on_the_wandb_run(tiny_fit, colours, tmp_path):
+    out = ["--out", str(tmp_path), "--wandb", "offline"]
+    assert main(["fit", *tiny_fit, *colours, *out, "--trainer.max_epochs", "1"]) == 0
+    assert main(["fit", *out, "--resume", "--trainer.max_epochs", "2"]) == 0
+    assert len({path.name for path in tmp_path.glob("wandb/offline-run-*/*.wandb")}) == 1
+    assert pd.read_csv(tmp_path / "metrics.csv")["validation/nll"].count() == 2
+
+
+def test_ddp_on_two_cpu_processes_learns_a_users_table(tiny_fit, colours, tmp_path):
+    devices = ["--trainer.devices", "2", "--trainer.strategy", "ddp", "--device", "cpu"]
+    command = [sys.executable, "-m", "neuroactr.cli.main", "fit", *tiny_fit, *colours, *devices]
+    run = subprocess.run(
+        [*command, "--trainer.max_epochs", "10"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+
+    (out,) = tmp_path.glob("results/*")
+    assert (
+        torch.load(out / "last.ckpt", weights_only=True)["global_step"] == 10 * 7
+    )  # 7 people on each device
+    assert summary(out)["nll"]["unseen_people"]["head"] < 0.6  # guessing scores 1.10, and the rule 0.29
+    shares = load_head(out).predict({"light": "green"})
+    assert max(shares, key=shares.get) == "2"
+
+
+def test_several_tasks_and_transcripts_train_together(tiny_fit, remembered_agents, tmp_path, capsys):
+    people = [
+        {"text": "Say it.\n\n" + f"{cue} <<{cue}>>\n" * 40, "experiment": name, "participant": number}
+        for name, cues in (("sides", ["left", "right"]), ("lights", ["red", "green", "blue"]))
+        for number, cue in enumerate(cues * 3)
+    ]
+    (path := tmp_path / "people.jsonl").write_text("\n".join(map(json.dumps, people[::2] + people[1::2])))
+    data = [
+        "--data.file",
+        str(path),
+        "--data.more",
+        "[{task: horizon, trials: 1, forks: 4}]",
+        "--model.context",
+        "48",
+    ]
+    data += [f"--data.{split}_agents=9" for split in ("train", "validation", "test")]
+    assert main(["fit", *tiny_fit, *data, "--trainer.max_epochs", "5", "--out", str(tmp_path / "run")]) == 0
+    scores = summary(tmp_path / "run")["nll"]
+    assert set(scores) == {"sides/unseen_people", "lights/unseen_people", "horizon/unseen_agents"}
+    assert scores["lights/unseen_people"]["head"] < 0.3 and scores["lights/unseen_people"]["floor"] is None
+    capsys.readouterr()
+
+    assert main(["predict", str(tmp_path / "run"), "--input", str(path), "--json"]) == 0
+    best = [max(shares, key=shares.get) for shares in json.loads(capsys.readouterr().out)]
+    assert best == [each["text"].split()[2] for each in people[::2] + people[1::2] for _ in range(40)]
+    path.write_text(json.dumps({"text": "<<rigth>>", "experiment": "sides"}))
+    assert main(["predict", str(tmp_path / "run"), "--input", str(path)]) == 2
+    assert "people.jsonl:1: 'choice' is 'rigth': Did you mean 'right'?" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("command", ["validate", "fit"])
+def test_a_checkpoint_never_has_the_code_that_it_names_run(trained, tmp_path, monkeypatch, capsys, command):
+    (tmp_path / "planted.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    named = {"class_path": "planted.Thing"}
+    for settings in ({"task": "planted.py"}, {"more": [{"task": "planted.py"}]}, {"more": [{"task": named}]}):
+        checkpoint = torch.load(trained / "last.ckpt", weights_only=True)
+        checkpoint["datamodule_hyper_parameters"] |= settings
+        checkpoint["hyper_parameters"] |= {"_instantiator": "planted.Thing", "_class_path": "planted.Thing"}
+        torch.save(checkpoint, tmp_path / "last.ckpt")
+        assert main([command, "--ckpt_path", str(tmp_path)]) == 2
+        assert not (tmp_path / "ran").exists()
+    assert "never has code run" in capsys.readouterr().err
 
 
 def test_the_agents_can_run_a_model_of_the_user(small_fit, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text = BuildingSticks.model.read_text().replace("force-over", "go-long")
     (tmp_path / "mine.lisp").write_text(text.replace("(spp celebrate", "(spp go-long :u 90) (spp celebrate"))
-    sizes = ["--data.trials", "1", "--data.test_agents", "2"]
+    sizes = ["--data.trials", "1", "--data.test_agents", "2", "--data.train_agents", "9"]
     arguments = ["fit", *small_fit, *sizes, "--data.model", "mine.lisp", "--out", "run"]
 
     assert main(arguments) == 2
@@ -126,6 +234,12 @@ def test_an_earlier_run_is_kept(trained, small_fit, capsys):
         (["--data.model", "absent.lisp"], "absent.lisp"),
         (["--data.leads_to", "{overshot: [force-over]}"], "Did you mean 'overshoot'?"),
         (["--trainer.accelerator", "abacus"], "abacus"),
+        (["--data.wording", "length"], "Did you mean 'lengths'?"),
+        (["--data.more", "[{tusk: bandit}]"], "Did you mean 'task'?"),
+        (["--data.task", "[bandit, bandit]"], "twice"),
+        (["--data.free", "[egs]"], "data.file"),
+        (["--model.sizes", "{hidden_size: 8}"], "scratch"),
+        (["--model.start_from", "nowhere"], "no such checkpoint"),
         (["--seed", "-1"], "seed"),
         (["--resume"], "--resume needs --out"),
     ],

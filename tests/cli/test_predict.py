@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -48,12 +49,41 @@ def test_parquet_and_a_spreadsheet_export_equal_plain_csv(trained, tmp_path, cap
     assert predicted(trained, tmp_path / "export.csv", capsys) == expected
 
 
+def test_an_explanation_gives_act_rs_own_probabilities_for_its_utilities(tmp_path, capsys):
+    (path := tmp_path / "typed.csv").write_text(TYPED.replace("target", "goal"))
+    assert (
+        main(
+            [
+                "predict",
+                "building-sticks",
+                "--input",
+                str(path),
+                "--column",
+                "target=goal",
+                "--json",
+                "--explain",
+            ]
+        )
+        == 0
+    )
+    played, next_one = json.loads(capsys.readouterr().out)
+    names, utilities = zip(*next_one["utilities"].items(), strict=True)
+    winners = np.take(
+        names, np.random.default_rng(0).logistic(utilities, 3, size=(200_000, 3)).argmax(axis=1)
+    )
+
+    assert played["production"] == "decide-under" and "decide-over" not in names
+    assert next_one["probabilities"]["overshoot"] == pytest.approx(
+        (winners == "force-over").mean(), abs=0.005
+    )
+
+
 def test_the_plain_output_is_a_table_and_a_bad_cell_gets_its_line(trained, tmp_path, capsys):
     path = tmp_path / "typed.csv"
     path.write_text(TYPED)
     assert main(["predict", str(trained), "--input", str(path)]) == 0
     header, *rows = capsys.readouterr().out.splitlines()
-    assert header.split()[-2:] == ["p_overshoot", "p_undershoot"] and len(rows) == 2
+    assert header.split()[3:6] == ["p_overshoot", "p_undershoot", "production"] and len(rows) == 2
     path.write_text(TYPED + "15,250,fifty,125\n")
     assert main(["predict", str(trained), "--input", str(path)]) == 2
     assert "typed.csv:4: 'c' is 'fifty'" in capsys.readouterr().err

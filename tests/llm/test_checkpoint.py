@@ -1,10 +1,14 @@
 import shutil
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import torch
+from peft import PeftModel
+from transformers import AutoModel
 
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.llm.checkpoint import checkpoint_file
 from neuroactr.llm.prediction import load_head
 
 pytest_plugins = ["tests.llm.fixtures"]
@@ -12,11 +16,37 @@ PROBLEM = {"a": 15, "b": 250, "c": 55, "target": 125}
 
 
 def test_the_checkpoint_is_plain_data_with_no_frozen_weights(trained):
-    checkpoint = torch.load(trained / "last.ckpt", weights_only=True)
-    width, units, options = 32, 16, 2
-    head_size = 2 * width + (width + 1) * units + (units + 1) * options
-    assert sum(tensor.numel() for tensor in checkpoint["state_dict"].values()) == head_size
-    assert checkpoint["neuroactr"]["options"] == ["overshoot", "undershoot"]
+    checkpoint = torch.load(trained / "head.ckpt", weights_only=True)
+    width, units, rank, layers, productions, conflict_sets = 32, 16, 4, 2, 4, 3
+    head = 2 * width + (width + 1) * units + (units + 1) * (productions + conflict_sets) + productions
+    adapter = layers * 4 * 2 * rank * width
+    assert sum(tensor.numel() for tensor in checkpoint["state_dict"].values()) == head + adapter
+    assert checkpoint["neuroactr"]["tasks"][0]["options"] == ["overshoot", "undershoot"]
+    assert load_head(trained / "head.ckpt").predict(PROBLEM) == load_head(trained).predict(PROBLEM)
+
+
+def test_peft_loads_the_exported_adapter_onto_the_whole_model(trained, tiny_llama):
+    ids, theirs = torch.tensor([[3, 9, 9, 1]]), AutoModel.from_pretrained(tiny_llama)
+    before = theirs(ids, output_hidden_states=True).hidden_states[2]
+    after = PeftModel.from_pretrained(theirs, trained / "adapter")(
+        ids, output_hidden_states=True
+    ).hidden_states[2]
+    ours = load_head(trained).backbone.read(ids).last_hidden_state
+    torch.testing.assert_close(ours, theirs.norm(after))
+    assert (after - before).abs().max() > 0.01
+
+
+def test_the_shipped_head_is_small_and_goes_by_the_looks_and_by_what_worked():
+    assert checkpoint_file("building_sticks").stat().st_size < 2_000_000
+    head, alike = load_head("building-sticks"), {"a": 22, "b": 200, "c": 32, "target": 114}
+    first = head.explain(PROBLEM).iloc[0]
+    # The model file starts decide-under at 13 against two rules at 10, with noise of scale 3.
+    noisy = np.random.default_rng(0).logistic([10, 10, 13], 3, size=(100_000, 3))
+    assert first["p_overshoot"] == pytest.approx((noisy.argmax(axis=1) == 0).mean(), abs=0.04)
+    assert first["production"] == "decide-under" and np.isnan(first["u_decide-over"])
+    assert first["u_decide-under"] == pytest.approx(13, abs=0.5)
+    failed = [{**alike, "choice": "undershoot", "resets": 1}] * 2
+    assert head.predict([*failed, alike])["overshoot"].iloc[-1] > 0.7
 
 
 def test_a_moved_backbone_is_accepted_and_another_is_not(trained, tiny_llama, make_llama, tmp_path):
@@ -30,16 +60,20 @@ def test_a_moved_backbone_is_accepted_and_another_is_not(trained, tiny_llama, ma
     ("change", "message"),
     [
         ({"format": 99}, "format 99"),
-        ({"narration": "some.module.Class"}, "unknown task"),
+        ({"narration": {"kind": "some.module.Class"}}, "unknown wording"),
+        ({"narration": {"kind": "own"}}, "never names code"),
+        ({"narration": {"kind": "sticks", "wording": 3}}, "no valid wording"),
         ({"prompt_form": "Other words"}, "another wording"),
+        ({"options": ["one"]}, "no possible head"),
         ({"units": 17}, "weights do not fit"),
-        ({"layers": None}, "no valid 'layers'"),
+        ({"backbone": None}, "no valid 'backbone'"),
         ({"extra": Fraction(1, 2)}, "more than plain data"),
     ],
 )
 def test_an_altered_checkpoint_is_refused(trained, tmp_path, change, message):
     checkpoint = torch.load(trained / "last.ckpt", weights_only=True)
-    checkpoint["neuroactr"].update(change)
+    entry = checkpoint["neuroactr"]
+    (entry["tasks"][0] if change.keys() <= entry["tasks"][0].keys() else entry).update(change)
     torch.save(checkpoint, tmp_path / "last.ckpt")
     with pytest.raises(NeuroactrError, match=message):
         load_head(tmp_path / "last.ckpt")

@@ -1,12 +1,13 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy.optimize import minimize
 
 from neuroactr.tasks.building_sticks.problems import CLASSIC, random_problems
-from neuroactr.training.data import AgentChoices
+from neuroactr.training.data import Choices
 from neuroactr.training.scores import fit_logistic
 
 
@@ -35,10 +36,43 @@ def test_random_problems_are_new_distinct_solvable_and_balanced():
 def test_splits_share_no_agent_and_no_problem_even_across_seeds():
     splits = ["train", "validation", "unseen_problems", "classic"]
     sizes = {"train_agents": 500, "validation_agents": 500, "test_agents": 500, "trials": 1}
-    tables = [AgentChoices(**sizes, seed=seed).trials(split) for seed, split in enumerate(splits)]
+    tables = [Choices(**sizes, seed=seed).recordings(split)[0].trials for seed, split in enumerate(splits)]
     for one, other in combinations(tables, 2):
         assert one.merge(other, on="agent").empty
         assert one.merge(other, on=["a", "b", "c", "target"]).empty
+
+
+def test_each_epoch_has_agents_of_its_own():
+    data = Choices("probability-learning", trials=2, train_agents=5, fresh=True)
+    first, second = ({*data.recordings("train", epoch)[0].trials["agent"]} for epoch in (0, 1))
+    assert len(first | second) == 10
+
+
+def test_copies_of_an_agent_show_the_probabilities_that_its_productions_give():
+    settings = {"task": "probability-learning", "trials": 4, "train_agents": 8}
+    exact = Choices(**settings).recordings("train")[0].trials
+    forked = Choices(**settings, leads_to={}, forks=1500).recordings("train")[0].trials
+    assert forked["choice"].tolist() == exact["choice"].tolist()
+    assert forked["p_heads"].tolist() == pytest.approx(exact["p_heads"].tolist(), abs=0.052)  # four SEs
+
+
+def test_a_trial_with_no_answer_is_an_option_and_its_feedback_is_read():
+    data = Choices("paired-associates", train_agents=1, forks=0)
+    (material,), (recording,) = data.material, data.recordings("train")
+    assert material.options == [*"0123456789", "none"]
+    word, digit = recording.trials.loc[0, ["stimulus", "answer"]]
+    assert recording.transcripts[0].text.startswith(f"Choices\nstimulus {word}: none, feedback {digit}\n")
+
+
+def test_held_out_people_are_the_same_in_any_order_of_rows_and_under_any_seed(tmp_path):
+    table = pd.DataFrame({"subject": np.arange(40) // 2, "trial": np.arange(40) % 2, "choice": [*"ab"] * 20})
+    found = []
+    for seed, rows in enumerate((table, table[::-1])):
+        rows.to_csv(tmp_path / "a.csv", index=False)
+        data = Choices(file=str(tmp_path / "a.csv"), situation=[], seed=seed)
+        splits = (data.recordings(split)[0].trials for split in ("train", "validation", "unseen_people"))
+        found.append([{*trials.loc[trials["scored"], "agent"]} for trials in splits])
+    assert found[0] == found[1] and [*map(len, found[0])] == [14, 3, 3] and len(set.union(*found[0])) == 20
 
 
 def test_the_features_baseline_agrees_with_scipy():

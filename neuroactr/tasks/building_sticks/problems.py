@@ -67,8 +67,8 @@ def _candidates() -> tuple[Int[np.ndarray, "problem 4"], Float[np.ndarray, " pro
     ranges = [np.arange(low, high + 1, dtype=np.int16) for low, high in RANGES.values()]
     a, b, c, target = (side.ravel() for side in np.meshgrid(*ranges, indexing="ij"))
     over, under = b - target, target - c
-    over_works, over_clicks = _climb(over, a, c)
-    under_works, under_clicks = _climb(under, a, c)
+    over_works, over_clicks = climb(over, a, c)
+    under_works, under_clicks = climb(under, a, c)
     keep = (a < c) & (over > 0) & (over_works | under_works) & (over_clicks + under_clicks <= MAX_CLICKS)
     problems = np.stack([a[keep], b[keep], c[keep], target[keep]], axis=1)
     looks = 1 + (over < under - CLEAR_MARGIN) - (under < over - CLEAR_MARGIN)
@@ -78,7 +78,7 @@ def _candidates() -> tuple[Int[np.ndarray, "problem 4"], Float[np.ndarray, " pro
     return problems[new], weights / weights.sum()
 
 
-def _climb(
+def climb(
     gap: Int[np.ndarray, " problem"], a: Int[np.ndarray, " problem"], c: Int[np.ndarray, " problem"]
 ) -> tuple[Bool[np.ndarray, " problem"], Int[np.ndarray, " problem"]]:
     """Return whether C and A close the gap left by the first stick, and the clicks of the attempt."""

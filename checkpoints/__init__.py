@@ -1,0 +1,1 @@
+"""Trained heads that ship with the package."""

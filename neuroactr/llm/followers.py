@@ -1,0 +1,94 @@
+"""ACT-R agents that follow each person's trials, so that a head need only learn what they miss."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from neuroactr.engine.narration import Narration
+from neuroactr.engine.task import Task
+from neuroactr.estimation.likelihood import likelihood
+from neuroactr.estimation.settings import checked_settings
+from neuroactr.estimation.unknowns import Freedom, unknowns_of
+from neuroactr.language.reader import parse_model
+from neuroactr.llm.specs import Following
+from neuroactr.llm.transcripts import Recording, play_order, transcribe
+from neuroactr.tasks.simulation import model_for
+
+_LEAST = 1e-4
+_LOG_ODDS_A_DIGIT = 0.8
+_ROWS_AT_ONCE = 20_000
+_OTHERS = ["participant", "subject", "trial", "held_out"]  # that the likelihood would read its own way
+
+
+class Followers:
+    """`steps` move each free parameter from its start, on a scale on which 1 is a large step."""
+
+    def __init__(self, task: Task, spec: Following, options: Sequence[str]) -> None:
+        self._task, self._spec, self._options = task, spec, list(options)
+        self._model = model_for(task, parse_model(spec.model) if spec.model else None)
+        self._fixed = checked_settings(self._model, spec.parameters, 1, spec.noise)[0]
+        freedom = Freedom(spec.free).spelt(self._model) if spec.free else Freedom()
+        self._unknowns = unknowns_of(
+            freedom, self._model, self._fixed, observation=["lapse"] * ("lapse" in freedom.free)
+        )
+
+    def parameters(self, steps: Float[Tensor, " free"]) -> dict[str, Float[Tensor, ""]]:
+        """Return the value of each free ACT-R parameter."""
+        values = {}
+        for unknown, step in zip(self._unknowns, steps.cpu(), strict=False):
+            scale = unknown.scale
+            values[unknown.name] = scale.natural(scale.on_line(scale.start) + step).clamp(
+                scale.low, scale.high
+            )
+        return values
+
+    @torch.no_grad()
+    def recording(self, trials: pd.DataFrame, narration: Narration) -> Recording:
+        """Return transcripts that say what the agents expect before each choice, at their first parameters.
+
+        That is a digit for each option but the last: 0 for the longest odds against it, and 9 for the best.
+        From earlier digits and choices, the backbone can tell how this person departs from the agents.
+        """
+        followed = self(trials, torch.zeros(len(self._unknowns)))
+        digits = (5 + followed[:, :-1].exp().logit() / _LOG_ODDS_A_DIGIT).clamp(0, 9).long()
+        hints = ["".join(map(str, row)) for row in digits.tolist()]
+        return Recording(trials, transcribe(trials, narration, hints), None if self._unknowns else followed)
+
+    def __call__(
+        self, trials: pd.DataFrame, steps: Float[Tensor, " free"], rows: Int[Tensor, " row"] | None = None
+    ) -> Float[Tensor, "row option"]:
+        """Return the agents' log-probabilities for some rows of a checked table, or for all.
+
+        Only the stretches that hold those rows are followed. Gradients reach `steps`.
+        """
+        wanted = np.arange(len(trials)) if rows is None else rows.cpu().numpy()
+        episodes = self._task.episodes(trials)
+        keys = [pd.factorize(trials["agent"])[0], *([] if episodes is None else [pd.factorize(episodes)[0]])]
+        stretch, order = np.ravel_multi_index(keys, [key.max() + 1 for key in keys]), play_order(trials)
+        order = order[np.isin(stretch[order], stretch[wanted])]
+        shares = torch.zeros(len(trials), len(self._options))
+        part = keys[0][order] // max(1, _ROWS_AT_ONCE * len(np.unique(keys[0][order])) // max(1, len(order)))
+        for number in np.unique(part):  # whole players at a time, which bounds the memory
+            own = order[part == number]
+            shares = shares.index_put((torch.tensor(own),), self._follow(trials.iloc[own], steps))
+        return (shares[wanted].nan_to_num() + _LEAST).log().log_softmax(dim=-1)
+
+    def _follow(self, trials: pd.DataFrame, steps: Float[Tensor, " free"]) -> Float[Tensor, "row option"]:
+        table = trials.drop(columns=_OTHERS, errors="ignore").rename(columns={"agent": "participant"})
+        found = likelihood(
+            self._task,
+            table.assign(missing=table["choice"].isna()),
+            self._model,
+            parameters=self._fixed | self.parameters(steps),
+            probabilities=True,
+            particles=self._spec.particles,
+            noise=self._spec.noise,
+        )
+        assert found.probabilities is not None
+        shares = found.probabilities.float()
+        shares = torch.cat([shares, 1 - shares.sum(dim=1, keepdim=True)], dim=1)  # the last is for no answer
+        return shares[:, pd.Index(found.options).get_indexer(pd.Index(self._options))]

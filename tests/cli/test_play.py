@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from neuroactr import Agents, BuildingSticks, Horizon, load_head, parse_model, simulate
+from neuroactr.cli.main import main
+from neuroactr.llm.play import play
+from neuroactr.tasks.building_sticks.problems import CLASSIC
+from neuroactr.tasks.turns import Turns
+
+pytest_plugins = ["tests.llm.fixtures"]
+
+
+def test_play_writes_trials_whose_probabilities_are_those_of_one_pass_over_them(trained, tmp_path):
+    arguments = [
+        "play",
+        str(trained),
+        "--agents",
+        "60",
+        "--dtype",
+        "float32",
+        "--untuned",
+        "--out",
+        str(tmp_path),
+    ]
+    assert main(arguments) == 0
+    trials, summary = (
+        pd.read_parquet(tmp_path / "trials.parquet"),
+        json.loads((tmp_path / "summary.json").read_text()),
+    )
+
+    assert len(trials) == 60 * 15 and summary["agents"] == 60 and trials["rt"].isna().all()
+    assert trials["p_overshoot"].to_numpy() == pytest.approx(
+        load_head(trained).predict(trials)["overshoot"], abs=1e-4
+    )
+    for _, half in trials.groupby(trials["p_overshoot"] > trials["p_overshoot"].median()):
+        assert (half["choice"] == "overshoot").mean() == pytest.approx(
+            half["p_overshoot"].mean(), abs=0.095
+        )  # 4 SE
+    assert set(summary["play"]["overshoot"]) == {"people", "agents", "untuned backbone", "head"}
+    report = (tmp_path / "report.html").read_text()
+    assert "Playing building-sticks" in report and "Predicting building-sticks" in report
+
+
+def test_a_player_with_no_hands_fares_as_an_agent_that_starts_the_same_way():
+    agents = simulate("building-sticks", agents=20).trials
+    turns = Turns(BuildingSticks(), Agents(parse_model("(define-model player)"), 20))
+    for _, trial in agents.groupby("trial"):
+        turns.choose(BuildingSticks.options, torch.tensor((trial["choice"] == "undershoot").to_numpy(int)))
+        turns.advance()
+    columns = ["choice", "solved", "clicks", "resets"]
+    pd.testing.assert_frame_equal(turns.trials()[columns], agents[columns])
+
+
+def test_a_forced_trial_overrules_the_player():
+    turns = Turns(Horizon(1), Agents(parse_model("(define-model player)"), 30))
+    while turns.waiting.any():
+        turns.choose(Horizon.options, torch.zeros(30, dtype=torch.long))
+        turns.advance()
+    trials = turns.trials()
+    assert (trials.loc[~trials["forced"], "choice"] == "1").all()
+    assert trials[trials["forced"]].groupby("agent")["choice"].nunique().eq(2).all()
+
+
+def test_a_copy_plays_the_same_among_any_number_of_others(trained):
+    head, task = load_head(trained), BuildingSticks(CLASSIC[:4])
+    few, many = (play(head, task, agents=count, seed=3).trials for count in (5, 9))
+    assert few["choice"].tolist() == many["choice"][:20].tolist()
+    assert many["choice"].tolist() != play(head, task, agents=9, seed=4).trials["choice"].tolist()
+
+
+def test_the_heads_utilities_drive_live_agents(trained):
+    head, task = load_head(trained), BuildingSticks(CLASSIC[:3])
+    trials = play(head, task, agents=10, live=True).trials
+    reading = head.read(0, head.recordings(trials)[0])
+    # Neither stick is clearly nearer after the first problem, so only the two force- rules compete.
+    lead = (reading.utilities[:, 1] - reading.utilities[:, 3]).numpy()[trials["trial"] > 1]
+    noise = np.random.default_rng(0).logistic(0, 3, size=(2, 100_000, 1))
+    expected = (lead + noise[0] > noise[1]).mean(axis=0)
+    assert trials.loc[trials["trial"] > 1, "p_overshoot"].to_numpy() == pytest.approx(
+        expected, abs=0.007
+    )  # 4 SE
+    assert (trials["rt"] > 1).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["bandit"], "the head chooses among overshoot"),
+        (["--agents", "0"], "at least 1 agent"),
+        (["stix"], "unknown task"),
+    ],
+)
+def test_a_mistake_gets_one_message(trained, tmp_path, capsys, arguments, message):
+    assert main(["play", str(trained), *arguments, "--out", str(tmp_path / "out")]) == 2
+    assert message in capsys.readouterr().err and not (tmp_path / "out").exists()

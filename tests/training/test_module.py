@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from lightning import Trainer, seed_everything
+from safetensors.torch import load_file
+
+from neuroactr import Bandit, likelihood, load_head, simulate
+from neuroactr.training.data import Choices
+from neuroactr.training.module import HeadModule
+
+pytest_plugins = ["tests.llm.fixtures"]
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+
+
+def fitted(tiny_llama, data, epochs=1, **settings):
+    seed_everything(0, verbose=False)
+    module = HeadModule(str(tiny_llama), layers=2, units=8, rank=2, dtype="float32", **settings)
+    quiet = dict.fromkeys(
+        ("logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"), False
+    )
+    trainer = Trainer(accelerator="cpu", max_epochs=epochs, limit_val_batches=0, **quiet)
+    trainer.fit(module, datamodule=data)
+    return module, trainer
+
+
+def table(path, choices, **columns):
+    rows = np.arange(len(choices))
+    pd.DataFrame({"agent": rows // 10, "light": rows % 3, "choice": choices, **columns}).to_parquet(path)
+    return Choices(file=str(path), situation=["light"], batch_size=20)
+
+
+def test_lora_weights_move_and_base_weights_do_not(tiny_llama, tmp_path):
+    data = table(tmp_path / "a.parquet", [*"aab"] * 40)
+    before, after = (fitted(tiny_llama, data, epochs, method="lora")[0].state_dict() for epochs in (0, 1))
+    original = load_file(tiny_llama / "model.safetensors")
+    adapter = [name for name in after if "lora_" in name]
+    base = {
+        name: value for name, value in after.items() if name.startswith("backbone.") and name not in adapter
+    }
+
+    assert len(adapter) == 16 and not any(torch.equal(before[name], after[name]) for name in adapter)
+    for name, value in base.items():
+        assert torch.equal(
+            value, original[name.removeprefix("backbone.model.base_model.").replace(".base_layer", "")]
+        )
+
+
+def test_a_new_llama_trains_whole_and_its_checkpoint_holds_it(tiny_llama, tmp_path):
+    data = table(tmp_path / "a.parquet", [*"aab"] * 40)
+    module, trainer = fitted(
+        tiny_llama, data, 8, method="scratch", sizes={"hidden_size": 16}, learning_rate=0.02
+    )
+    trainer.save_checkpoint(tmp_path / "last.ckpt")
+    shares = load_head(tmp_path).predict({"light": 2})
+    assert (
+        module.backbone.width == 16 and shares == module.trained().predict({"light": 2}) and shares["b"] > 0.8
+    )
+    assert trainer.test(module, datamodule=data, verbose=False)[0]["unseen_people/nll"] < 0.3
+
+
+def test_a_held_out_choice_reaches_no_loss(tiny_llama, tmp_path):
+    split = np.select([np.arange(60) % 10 == 9, np.arange(60) % 10 == 8], ["test", "validation"], "train")
+    choices = np.array([*"aab"] * 20)
+    one, other = (
+        fitted(tiny_llama, table(tmp_path / "a.parquet", each, split=split), method="lora")[0].state_dict()
+        for each in (choices, np.where(split == "train", choices, "b"))
+    )
+    torch.testing.assert_close(one, other, rtol=0, atol=0)
+
+
+def test_training_can_start_from_an_earlier_head(tiny_llama, tmp_path):
+    first, trainer = fitted(tiny_llama, table(tmp_path / "a.parquet", [*"aab"] * 40), method="lora")
+    trainer.save_checkpoint(tmp_path / "last.ckpt")
+    data = table(tmp_path / "a.parquet", [*"abb"] * 20)
+    second = fitted(tiny_llama, data, 0, method="lora", start_from=str(tmp_path))[0]
+    torch.testing.assert_close(second.state_dict(), first.state_dict(), rtol=0, atol=0)
+
+
+@pytest.fixture(scope="module")
+def noisy_people(tmp_path_factory):
+    """They choose with far more noise than the model's own :egs of 1.5."""
+    path = tmp_path_factory.mktemp("people") / "trials.parquet"
+    simulate(Bandit(2), agents=40, parameters={"egs": 12}).trials.to_parquet(path)
+    return str(path)
+
+
+def test_act_r_parameters_train_together_with_the_head(tiny_llama, noisy_people, tmp_path):
+    data = Choices("bandit", noisy_people, free=["egs"], particles=2, batch_size=190)
+    module, trainer = fitted(tiny_llama, data, method="lora", actr_learning_rate=0.3)
+    trainer.save_checkpoint(tmp_path / "last.ckpt")
+    head = load_head(tmp_path)
+    assert head.actr_parameters()["egs"] > 2
+    assert all(each.abs().max() > 0 for name, each in head.named_parameters() if "lora_B" in name)
+    trials = pd.read_parquet(noisy_people)[:12]
+    pd.testing.assert_frame_equal(head.predict(trials), module.trained().predict(trials))
+
+
+def test_a_head_that_adds_nothing_gives_the_agents_probabilities_and_its_hints_know_no_choice(
+    tiny_llama, noisy_people
+):
+    module = fitted(tiny_llama, Choices("bandit", noisy_people, follow=True, wording="choices"), 0)[0]
+    for weights in module.head.readouts.parameters():
+        weights.data.zero_()
+    head, trials = module.trained(), pd.read_parquet(noisy_people)[:7]
+    expected = likelihood("bandit", trials, probabilities=True).probabilities
+    assert head.predict(trials).to_numpy() == pytest.approx(expected.numpy(), abs=1e-3)
+
+    other = trials.assign(choice=[*trials["choice"][:6], {"1": "2", "2": "1"}[trials["choice"][6]]])
+    (one,), (two,) = head.transcripts(trials), head.transcripts(other)
+    assert one[:-1] == two[:-1] and one[-3].isdigit() and one != two
