@@ -24,6 +24,8 @@ from .engine.task import Task as Task
 from .estimation.fitting import estimate as estimate
 from .estimation.likelihood import Likelihood as Likelihood
 from .estimation.likelihood import likelihood as likelihood
+from .estimation.recovery import Recovery as Recovery
+from .estimation.recovery import recover as recover
 from .estimation.results import Estimate as Estimate
 from .induction.domains import acquire_skill as acquire_skill
 from .induction.grammar import Grammar as Grammar
@@ -45,9 +47,10 @@ from .language.values import String as String
 from .language.writer import write_model as write_model
 from .llm.prediction import TrainedHead as TrainedHead
 from .llm.prediction import load_head as load_head
-from .ordering.problem import Rewards as Rewards
-from .ordering.training import Ordering as Ordering
+from .ordering.results import Ordering as Ordering
+from .ordering.rewards import Rewards as Rewards
 from .ordering.training import order_rules as order_rules
+from .report.estimation import save_estimate as save_estimate
 from .report.inference import save_inference as save_inference
 from .report.ordering import save_ordering as save_ordering
 from .report.simulation import save_simulation as save_simulation

@@ -12,7 +12,7 @@ from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.scripts import blamed_on, run_script, script_functions
 
 
-def add_agent_options(parser: Parser) -> None:
+def add_agent_options(parser: Parser, *, traces: bool = True) -> None:
     """Add the options that `agent_options` and `given_functions` use."""
     add = parser.add_argument
     add("--functions", type=str | None, help="A Python file with the functions that the model calls.")
@@ -25,13 +25,9 @@ def add_agent_options(parser: Parser) -> None:
     )
     add("--seed", type=int | None, help="By default the model's :seed, or 0.")
     add("--noise", type=Literal["logistic", "softmax"], default="logistic", help="The kind of noise.")
-    add(
-        "--why-not",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="After a trace, explain a production or chunk.",
-    )
+    if traces:
+        text = "After a trace, explain a production or chunk."
+        add("--why-not", action="append", default=[], metavar="NAME", help=text)
     add("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
 
 

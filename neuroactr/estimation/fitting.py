@@ -3,7 +3,8 @@
 import math
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,11 +73,7 @@ def estimate(
     freedom = Freedom(free, per_participant, per_condition, pooled, bounds or {})
     job = Job.of(task, model_for(task, model), freedom, parameters or {}, seed, noise, device)
     table = read_data(task.human if data is None else data, columns or {}, task.options)  # type: ignore[arg-type]
-    with progress_bar(progress, None, "passes") as move, torch.enable_grad():
-
-        def show(search: Search) -> None:
-            move(lambda: search.passes)
-
+    with passes_shown(progress) as show:
         if "choice" in table or "participant" in table:
             trials = read_trials(
                 table, task, job.model, labels=labels or {}, choices_only=choices_only, timeout=timeout
@@ -88,6 +85,13 @@ def estimate(
             )
     result.settings["seconds"] = time.perf_counter() - began
     return result
+
+
+@contextmanager
+def passes_shown(progress: bool) -> Iterator[Callable[[Search], None]]:
+    """Turn gradients on for a fit, and yield what counts its passes on any progress bar."""
+    with progress_bar(progress, None, "passes") as move, torch.enable_grad():
+        yield lambda search: move(lambda: search.passes)
 
 
 @dataclass(frozen=True)
@@ -196,7 +200,7 @@ class Job:
             [u.asked for u in fit.unknowns],
         )
         unit, comparison = trial_comparison(fit, self._conditions(trials))
-        settings = self._settings("choices and times" if trials.timed else "choices", search)
+        settings = self._settings("choices and times" if trials.timed else "choices", trials.options, search)
         others, participants = parameters[[not each for each in asked]], participant_table(fit, uncertainty)
         return Estimate(parameters[asked], others, participants, comparison, unit, scores, notes, settings)
 
@@ -247,7 +251,7 @@ class Job:
             unit,
             scores,
             notes,
-            self._settings("means", search),
+            self._settings("means", self.task.options, search),
         )
 
     def _decay_note(self, unknowns: Sequence[Unknown]) -> list[str]:
@@ -260,12 +264,13 @@ class Job:
             ]
         return []
 
-    def _settings(self, fitted: str, search: Search) -> dict[str, Any]:
+    def _settings(self, fitted: str, options: Sequence[str], search: Search) -> dict[str, Any]:
         return {
             "converged": bool(search.converged.all()),
             "task": self.task.name,
             "model": self.model.name,
             "fitted_to": fitted,
+            "options": list(options),
             "fixed": self.fixed,
             "seed": self.seed,
             "noise": self.noise,

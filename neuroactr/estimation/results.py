@@ -109,7 +109,7 @@ def trial_comparison(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, 
     episodes, expected = fit.forecast()
     trials, task = fit.study.trials, fit.study.trials.task
     kept = (trials.table["scored"] & (trials.table["episode"] < len(episodes))).to_numpy()
-    table, places = trials.table[kept], tuple(each[kept] for each in trials.places)
+    table, places = trials.table[kept], tuple(each[torch.tensor(kept)] for each in trials.places)
     shares = pd.DataFrame(expected.probabilities[places].numpy(), columns=trials.options, index=table.index)
     chosen = pd.DataFrame(
         {option: (table["choice"] == option).fillna(False) for option in trials.options}

@@ -18,7 +18,7 @@ Matrices = Float[Tensor, "unit unknown unknown"]
 
 _MOST_STEPS = 60
 _WIDEST, _NARROWEST = 2.0, 1e-4  # radii of a step, on the unknowns' lines
-_RIDGE = 1e-6
+_RIDGE, _EDGE = 1e-6, 1e-9
 
 
 class Evaluation(NamedTuple):
@@ -96,6 +96,9 @@ class Search:
         """Sum over each group's units."""
         return values.new_zeros(self._count, *values.shape[1:]).index_add_(0, self.groups, values)
 
+    def hold_at_zero(self, column: int) -> None:
+        self.low[column] = self.high[column] = self.shared[:, column] = self.own[:, column] = 0.0
+
     def run(self, objective: Objective, tolerance: float, watch: Callable[["Search"], bool | None]) -> None:
         """Step until a step would gain less than `tolerance` for each parameter, or `watch` returns true."""
         self.best, self.passes = objective(self.values, self.groups >= 0), self.passes + 1
@@ -160,7 +163,7 @@ class Search:
         ) - shared_precision * shared, evaluation.gradient - own_precision * own
 
     def at_bound(self, values: Tensor) -> Bool[Tensor, "... unknown"]:
-        return (values <= self.low + 1e-9) | (values >= self.high - 1e-9)
+        return (values <= self.low + _EDGE) | (values >= self.high - _EDGE)
 
     def _system(
         self, evaluation: Evaluation, curvature: Matrices, radius: Tensor | float, own_radius: Tensor | float
@@ -170,7 +173,8 @@ class Search:
         _, shared_precision, _, own_precision = self._priors()
 
         def movable(values: Tensor, gradient: Tensor) -> Tensor:
-            return ~(self.at_bound(values) & ((gradient > 0) == (values > (self.low + self.high) / 2)))
+            rising, falling = values < self.high - _EDGE, values > self.low + _EDGE
+            return (rising & falling) | rising.where(gradient > 0, falling)
 
         shared = (self._is_shared & movable(self.shared, shared_gradient)).double()
         own = (self._is_own & movable(self.values, own_gradient)).double()

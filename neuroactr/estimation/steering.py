@@ -25,7 +25,6 @@ from neuroactr.estimation.observation import Timing, log_of
 
 _NEGLIGIBLE = 1e-8  # an outcome less likely than this gets no clone
 _RESIDUAL_EDGES = (-6, -4, -2.75, -1.75, -0.85, 0, 0.85, 1.75, 2.75, 4, 6)  # as standard normal values
-_NUDGE = 1e-5  # seconds
 
 
 @dataclass
@@ -225,25 +224,22 @@ class _SteeredContest(Contest):
         course = self._steering.course
         assert course.timing and course.tail is not None
         timing, shape = course.timing.pick(rows.agents), self._latency_shape(rows)
-        rest = (self._steering.lab.trial_time(rows).detach() + course.tail[rows.agents])[:, None]
-        tangent = Tangent(*race, *shape, *timing[3:])
-        factor, exponent = (leaf.double() for leaf in tangent.leaves[3:5])
-        timing = Timing(*timing[:3], *tangent.leaves[5:])
-        with torch.no_grad():
-            latencies = (timing.times_at(rest.new_tensor(_RESIDUAL_EDGES)) - rest).clamp(min=1e-9)
-            edges = equations.latency_activation(latencies, factor, exponent).nan_to_num()
-        levels = Levels(Race(*(leaf.double() for leaf in tangent.leaves[:3])), winner, self._noise, edges)
-        times = rest + equations.retrieval_latency(levels.nodes, factor, exponent).clamp(max=1e7)
-        log_fits = timing.log_fit(times)
-        joint = levels.log_mass + log_fits
+        rest = self._steering.lab.trial_time(rows).detach() + course.tail[rows.agents]
+        tangent = Tangent(*race, *shape, *timing[3:], rest.clone().requires_grad_())
+        *leaves, others = (leaf.double() for leaf in tangent.leaves)
+        timing, others = Timing(*timing[:3], *leaves[5:]), others[:, None]
+        # The edges move with the residual, or else its gradient would be a difference of large terms.
+        latencies = (timing.times_at(rest.new_tensor(_RESIDUAL_EDGES)) - others).clamp(min=1e-9)
+        edges = equations.latency_activation(latencies, *(each.clamp(min=1e-9) for each in leaves[3:5]))
+        levels = Levels(Race(*leaves[:3]), winner, self._noise, edges)
+        times = others + equations.retrieval_latency(levels.nodes, *leaves[3:5]).clamp(max=1e7)
+        joint = levels.log_mass + timing.log_fit(times)
         log_fit = tangent(joint.logsumexp(dim=1)) - log_chance
-        with torch.no_grad():
-            slope = (joint.softmax(dim=1) * (timing.log_fit(times + _NUDGE) - log_fits)).sum(dim=1) / _NUDGE
-            level = levels.draw(joint, uniform).float()
-            latency = equations.retrieval_latency(level, *shape).clamp(1e-9, 1e7)
-        course.set(
-            rows, log_fit=log_fit, slope=slope, aimed_at=rest[:, 0] + in_seconds(milliseconds(latency))
-        )
+        level = levels.draw(joint, uniform).float()
+        latency = equations.retrieval_latency(level, *shape).detach().clamp(1e-9, 1e7)
+        course.set(rows, log_fit=log_fit, aimed_at=rest + in_seconds(milliseconds(latency)))
+        if tangent.slopes:
+            course.set(rows, slope=tangent.slopes[-1])
         # It is the latency that the data hold, so the level moves with `:lf` and `:le` to keep it.
         return level + drift_of(
             equations.latency_activation(latency, *(each.clamp(min=1e-9) for each in shape))

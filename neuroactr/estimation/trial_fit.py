@@ -90,6 +90,9 @@ class TrialFit:
         return bool(noisy) and spread is not None and bool(spread.median() < 2 * BLUR)
 
     def _blur(self) -> None:
+        for column, unknown in enumerate(self.unknowns):
+            if unknown.name == "residual-skew" and not unknown.asked:
+                self.search.hold_at_zero(column)
         trials = self.study.trials
         noise = np.random.default_rng(self.study.seed).normal(0, BLUR, len(trials.table))
         table = trials.table.assign(rt=(trials.table["rt"] + noise).clip(lower=0))

@@ -9,13 +9,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from neuroactr.io.errors import NeuroactrError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SUMMARY_FORMAT = 1
 _SUMMARY = "summary.json"
 _STAGING = ".unfinished"
+_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,15 @@ def write_text(path: str | Path, text: str) -> None:
     """Write UTF-8 text, whole or not at all."""
     with atomic_path(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: str | Path, table: "pd.DataFrame") -> None:
+    """Write a table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_MARKS) else cell
+
+    write_text(path, table.rename(columns=inert).map(inert).to_csv(index=False, lineterminator="\n"))
 
 
 def write_summary(folder: str | Path, summary: Mapping[str, Any]) -> None:

@@ -14,8 +14,10 @@ from matplotlib.ticker import MaxNLocator
 _STYLES = {
     "people": ("#222222", "s", "--"),
     "agents": ("#0072B2", "o", "-"),
+    "model": ("#0072B2", "o", "-"),
     "head": ("#D55E00", "^", "-"),
 }
+MEASURES = {"rt": ("Mean time", "seconds"), "correct": ("Correct answers", "share")}
 _MAX_MARKERS, _MAX_LABELS = 40, 24
 
 
@@ -59,6 +61,13 @@ def _mark_x_axis(axes: Axes, points: pd.Index) -> None:
     elif not pd.api.types.is_numeric_dtype(points):
         named = points[:: -(-len(points) // _MAX_LABELS) or 1].tolist()
         axes.set_xticks(named, named, parse_math=False, rotation=30, ha="right")
+
+
+def measure_labels(measure: str, *, is_option: bool) -> tuple[str, str]:
+    """Return the heading of a measure's plot, and the label of its axis."""
+    if is_option:
+        return f"Choices of {measure}", "share"
+    return MEASURES.get(measure, (f"Mean {measure}", measure))
 
 
 def agreement(curve: pd.Series, reference: pd.Series) -> tuple[float, float]:

@@ -1,0 +1,117 @@
+"""`neuroactr estimate`: fits a model's parameters to people."""
+
+import warnings
+
+from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
+from neuroactr.cli.parsing import command_parser
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.output import output_folder
+
+_LISTS = {
+    "free": "The parameters to fit, by their ACT-R names. Everyone shares them, unless a list below has them.",
+    "per_participant": "Those that each participant has for themselves.",
+    "per_condition": "Those that have a value for each label in the column `condition`.",
+    "pooled": "Those that each participant has, drawn toward the others' (partial pooling).",
+}
+_PAIRS = {
+    "column": ("OURS=THEIRS", "A column's name in the data, as participant=id."),
+    "label": ("OURS=THEIRS", "A response's name in the data, as overshoot=O. With no OURS, it means none."),
+    "bounds": ("NAME=LOW,HIGH", "The range in which to seek a parameter."),
+}
+
+
+def main(arguments: list[str]) -> None:
+    parser = command_parser(
+        "estimate", "Fit parameters to trials or means, and write a summary and a report."
+    )
+    add = parser.add_argument
+    add("task", type=str, help="A built-in task such as building-sticks, a table of trials, or a .py file.")
+    add(
+        "--model",
+        action="append",
+        help="A .lisp file in place of the task's own model. It repeats for several.",
+    )
+    add(
+        "--data",
+        type=str | None,
+        help="A table of trials or of means. By default the task's published means.",
+    )
+    for name, text in _LISTS.items():
+        add(
+            f"--{name.replace('_', '-')}",
+            dest=name,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="NAME",
+            help=text,
+        )
+    for name, (form, text) in _PAIRS.items():
+        add(f"--{name}", nargs="+", action="extend", default=[], metavar=form, help=f"{text} It repeats.")
+    add("--choices-only", action="store_true", help="Fit the choices, and not their times.")
+    add("--timeout", type=float | None, help="The seconds after which a response counts as a time-out.")
+    add(
+        "--holdout",
+        type=float,
+        default=0.2,
+        help="The last share of each participant's trials to score unfitted.",
+    )
+    add(
+        "--particles",
+        type=int | None,
+        help="For a likelihood that is not exact. By default, as its noise needs.",
+    )
+    add("--agents", type=int, default=2000, help="How many agents a fit to means simulates.")
+    add_agent_options(parser, traces=False)
+    add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
+    add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
+    given = parser.parse_args(arguments)
+    options = (
+        agent_options(given) | {name: _names(given[name]) for name in _LISTS} | {"seed": given.seed or 0}
+    )
+    options |= {name: given[name] for name in ("choices_only", "timeout", "holdout", "particles", "agents")}
+    columns, labels, bounds = (_pairs(name, given[name]) for name in _PAIRS)
+    options |= {
+        "columns": columns,
+        "labels": labels,
+        "bounds": {name: _range(text) for name, text in bounds.items()},
+    }
+
+    with plain_messages(given.task, given.functions):
+        from neuroactr.estimation.fitting import estimate
+        from neuroactr.report.estimation import describe_estimate, save_estimate
+        from neuroactr.tasks import load_task
+
+        task = load_task(given.task)
+        task.functions = {**task.functions, **given_functions(given)}
+        output = output_folder(given.out, name=f"{task.name}-estimate", overwrite=given.overwrite)
+        with output as folder:
+            result = estimate(task, given.data, given.model, progress=True, **options)
+            save_estimate(result, folder)
+    table = (
+        result.parameters.dropna(axis=1, how="all")
+        .rename_axis(None)
+        .to_string(float_format="{:.4g}".format, na_rep="")
+    )
+    print(f"{table}\n{describe_estimate(result)}\nThe results are in {output.path}.")
+    for concern in result.concerns:
+        warnings.warn(concern, stacklevel=1)
+
+
+def _names(words: list[str]) -> list[str]:
+    return [name for word in words for name in word.split(",") if name.strip()]
+
+
+def _pairs(flag: str, words: list[str]) -> dict[str, str]:
+    for word in words:
+        if not word.partition("=")[2]:
+            raise NeuroactrError(f"--{flag} needs {_PAIRS[flag][0]}, not '{word}'.")
+    return dict(word.split("=", 1) for word in words)
+
+
+def _range(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, text.split(","))
+    except ValueError:
+        raise NeuroactrError(f"--bounds needs two numbers, as ans=0.1,1, not '{text}'.") from None
+    return low, high

@@ -1,0 +1,84 @@
+"""The results of a fit as files, with a report that shows the data against the model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from neuroactr.estimation.results import Estimate
+from neuroactr.io.output import write_csv, write_summary
+from neuroactr.report.curves import describe_agreement, measure_labels, plot_curves
+from neuroactr.report.page import Section, facts, write_page
+
+
+def save_estimate(result: Estimate, folder: str | Path) -> None:
+    """Write `participants.csv`, `comparison.csv`, `report.html` and `summary.json` in a folder."""
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    write_csv(folder / "participants.csv", result.participants)
+    write_csv(folder / "comparison.csv", result.comparison.rename(columns={"unit": result.unit}))
+    sections = [
+        _estimates("Parameters", result.parameters, "Each has its 95% interval."),
+        *(Section("Take care", concern) for concern in result.concerns[:1]),
+        *(Section("", concern) for concern in result.concerns[1:]),
+        *_plots(result),
+    ]
+    if len(result.observation):
+        text = "The share of lapses, and the residual that takes the model's time to the observed one, in seconds."
+        sections.append(_estimates("Observation", result.observation, text))
+    if len(result.participants):
+        sections.append(Section("Participants", table=result.participants))
+    write_page(
+        folder / "report.html",
+        title=f"Fit of {result.settings['model']} to {result.settings['task']}",
+        lead=describe_estimate(result),
+        sections=[*sections, facts("This fit", result.scores | result.settings)],
+    )
+    write_summary(folder, result.summary)
+
+
+def describe_estimate(result: Estimate) -> str:
+    """Return what was fitted, and how well."""
+    scores = result.scores
+    criteria = f"AIC {scores['aic']:,.1f}, BIC {scores['bic']:,.1f}."
+    if "means" in scores:
+        fits = "; ".join(
+            f"{name} {deviation:.3f} ({scores['leave_one_out_deviation'][name]:.3f} leaving each out)"
+            for name, deviation in scores["mean_deviation"].items()
+        )
+        return f"Fitted to {scores['means']:,} means. Mean deviation: {fits}. {criteria}"
+    people = f"{scores['participants']:,} participant{'s' * (scores['participants'] > 1)}"
+    counts = {
+        "unanswered": "with no response",
+        "missing": "missing and not scored",
+        "forced": "forced and not scored",
+    }
+    others = "".join(f"; {n:,} {text}" for kind, text in counts.items() if (n := scores[f"{kind}_trials"]))
+    held = f", and {scores['held_out_nll']:.4f} held out" if scores["held_out_trials"] else ""
+    noise = f"Its sum has a Monte Carlo error of {scores['monte_carlo_error']:.2f}, from {scores['particles']} particles."
+    blur = (
+        f" The times had next to no residual, so {scores['blur']} s of noise was added."
+        if scores["blur"]
+        else ""
+    )
+    return (
+        f"Fitted to the {result.settings['fitted_to']} of {people} ({scores['trials']:,} trials{others}). "
+        f"NLL {scores['nll']:.4f} a trial{held}. {'It is exact.' if scores['exact'] else noise} {criteria}{blur}"
+    )
+
+
+def _estimates(heading: str, table: pd.DataFrame, text: str) -> Section:
+    if (table["sharing"] == "per participant").any():
+        text += " For one that each participant has, this is their median."
+    return Section(heading, text, table=table.dropna(axis=1, how="all").reset_index())
+
+
+def _plots(result: Estimate) -> Iterator[Section]:
+    for (measure, condition), rows in result.comparison.groupby(["measure", "condition"], sort=False):
+        curves = {who: rows.set_index("unit")[who] for who in ("model", "people")}
+        heading, label = measure_labels(str(measure), is_option=measure in result.settings["options"])
+        yield Section(
+            f"{heading}, {condition}" if condition else heading,
+            describe_agreement(curves, "model", "people"),
+            plot_curves(curves, x_label=result.unit, y_label=label, share=label == "share"),
+        )
