@@ -56,7 +56,7 @@ def read(folder: Path) -> pd.DataFrame:
 
 
 def fit_actr(data: Choices, tmp: float, steps: int = 24, games: int = 600) -> tuple[float, dict[str, float]]:
-    """Fit ACT-R alone to the training choices, by Adam on random games. Return its late loss and parameters."""
+    """Fit ACT-R alone by Adam, on random training games. Return its late loss and its parameters."""
     trials = data.material[0].recording("train").trials
     followers = Followers(Horizon(), Following(None, START | {"tmp": tmp}, FREE, "logistic", 1), ["1", "2"])
     choices, game = (

@@ -11,6 +11,7 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -26,6 +27,7 @@ from neuroactr.training.module import HeadModule
 
 # Width, MLP width and the layers that the recipes run, of Llama 3.2 1B and Llama 3.1 8B.
 SHAPES = {"1b": (2048, 8192, 8), "8b": (4096, 14336, 16)}
+PROMPTS_AT_ONCE = 60  # the plain loop accumulates gradients, as more would not fit a GPU
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
@@ -66,14 +68,18 @@ def plain(data: Choices, module: HeadModule) -> Callable[[], None]:
         recording.trials[["p_overshoot", "p_undershoot"]].to_numpy("float32"), device=DEVICE
     )
 
+    def learn(rows: torch.Tensor) -> None:
+        inputs = tokenizer([prompts[row] for row in rows], padding=True, return_tensors="pt").to(DEVICE)
+        with torch.autocast(DEVICE.type, dtype, enabled=dtype != torch.float32):
+            hidden = model(inputs.input_ids, inputs.attention_mask, use_cache=False).last_hidden_state
+        states = hidden[torch.arange(len(rows)), inputs.attention_mask.sum(dim=1) - 1].float()
+        nn.functional.cross_entropy(head(states), targets[rows]).backward()
+
     def epoch() -> None:
-        for rows in torch.randperm(len(prompts)).split(data.hparams["batch_size"]):
-            inputs = tokenizer([prompts[row] for row in rows], padding=True, return_tensors="pt").to(DEVICE)
-            with torch.autocast(DEVICE.type, dtype, enabled=dtype != torch.float32):
-                hidden = model(inputs.input_ids, inputs.attention_mask, use_cache=False).last_hidden_state
-            states = hidden[torch.arange(len(rows)), inputs.attention_mask.sum(dim=1) - 1].float()
+        for batch in torch.randperm(len(prompts)).split(data.hparams["batch_size"]):
             optimizer.zero_grad()
-            nn.functional.cross_entropy(head(states), targets[rows]).backward()
+            for rows in batch.split(PROMPTS_AT_ONCE):
+                learn(rows)
             optimizer.step()
 
     return epoch
@@ -88,14 +94,21 @@ def seconds(work: Callable[[], Any]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
+@cache
+def simulated(agents: int, batch: int) -> Choices:
+    """Return data whose agents have run."""
+    data = Choices(train_agents=agents, batch_size=batch)
+    data.material[0].recording("train")
+    return data
+
+
 def compare(name: str, agents: int, batch: int, **settings: Any) -> None:
     """Print both times. Each side has first had a small epoch, to warm up."""
-    with DEVICE:
-        module, times = HeadModule(**settings), []
-        module.build(Choices(train_agents=1), DEVICE)
-    for count in (max(1, batch // 15), agents):
-        data = Choices(train_agents=count, batch_size=batch)
-        data.material[0].recording("train")
+    module, small = HeadModule(**settings), simulated(4, 60)
+    small.material[0].competition()
+    with DEVICE:  # where random weights are quick to draw
+        module.build(small, DEVICE)
+    for data in (small, simulated(agents, batch)):
         fitter, peer = trainer(1), plain(data, module.to(DEVICE))
         fitter.strategy.teardown = lambda: None  # Lightning would copy the model back to the CPU
         times = [seconds(lambda: fitter.fit(module, datamodule=data)), seconds(peer)]  # noqa: B023
