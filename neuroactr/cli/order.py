@@ -60,7 +60,7 @@ def _parser() -> Parser:
         "--until",
         action="append",
         metavar="BUFFER.SLOT=VALUE",
-        help="What holds when the model is done. It repeats. By default a state that no rule tests.",
+        help="What holds when the model is done. It repeats. By default it is derived from the model.",
     )
     add("--rewards", type=str, default="correct", help="correct, or paper, which ignores wrong answers.")
     add("--learner", type=str, default="q", help="q, expected-sarsa, dqn or utility.")

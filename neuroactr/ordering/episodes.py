@@ -26,6 +26,9 @@ from neuroactr.tasks.supervision import Supervisor
 HOLD = -1  # an action that keeps the agent at its decision, until `Episodes.release`
 STEPS = 8  # of the engine between two looks for ended episodes, which is cheaper than one after each
 
+# Picks those of the free agents that start an episode, and gives the keys of their random draws.
+Assign = Callable[[Rows], tuple[Rows, Int[Tensor, " row"]]]
+
 _HELD, _DONE, _RESTING = -1, -2, -3  # statuses beside the engine's
 
 
@@ -87,7 +90,7 @@ class Episodes(Task):
     def __init__(
         self, setup: Setup, task: Task, model: Model, count: int, states: States, player: Player | None
     ) -> None:
-        self._problem = problem = setup.problem
+        self._problem, self._seed, problem = setup.problem, setup.seed, setup.problem
         self._task, self._player, self._limit, self._states = task, player, setup.limit, states
         self._rewards, self._count, self._rules = problem.rewards, count, len(model.productions)
         tests = [*(joined(feature.lines) for feature in problem.features), *problem.finals]
@@ -113,21 +116,27 @@ class Episodes(Task):
         self._lingered = lab.field(False)  # the task has gone on after its last trial
         return experiment
 
-    def play(self, episodes: int, keys: Callable[[Tensor, Tensor], Tensor]) -> Iterator[Outcome]:
-        """Have each agent play this many episodes, and yield those that have ended every `STEPS` steps.
-
-        `keys` gives the key of an episode's random draws, from the agent and its count of episodes.
-        """
-        starting, left = self.everyone, episodes * self._count
-        while left:
+    def play(self, total: int, assign: Assign) -> Iterator[Outcome]:
+        """Play the `total` episodes that `assign` hands out. Every `STEPS` steps, yield those that ended."""
+        free = self.everyone
+        while total:
+            starting, keys = assign(free)
             if starting:
-                self.restart(starting, keys(starting.agents, self.played[starting.agents]))
+                self.restart(starting, keys)
             for _ in range(STEPS):
                 self.step()
-            ended, outcome = self.collect()
-            left -= ended.size
+            free, outcome = self.collect()
+            total -= free.size
             yield outcome
-            starting = ended.where(outcome.episode + 1 < episodes)
+
+    def in_turn(self, purpose: int, episodes: int) -> Iterator[Outcome]:
+        """Have each agent play this many episodes of its own."""
+
+        def assign(free: Rows) -> tuple[Rows, Int[Tensor, " row"]]:
+            starting = free.where(self.played[free.agents] < episodes)
+            return starting, episode_keys(self._seed, purpose, starting.agents, self.played[starting.agents])
+
+        return self.play(episodes * self._count, assign)
 
     def restart(self, rows: Rows, keys: Int[Tensor, " row"]) -> None:
         """Start the model and the task afresh."""
@@ -197,8 +206,10 @@ class Episodes(Task):
             position, found = self._engine.procedural.by_utility(rows, rules, conflict)
         else:
             actions = self._decide(self._player, rows, states, choosing)
-            matches, position = (matching == actions[:, None]).max(dim=1)
-            found = matches & (actions != WAIT)
+            found, position = actions > WAIT, rows.full(0)
+            if firing := rows.where(found):
+                matches, places = (firing.pick(matching) == firing.pick(actions)[:, None]).max(dim=1)
+                found, position = firing.place(found, matches), firing.place(position, places)
         self.account.earn(rows, found * self._rewards.firing)
         return position, found
 
@@ -224,7 +235,7 @@ class Episodes(Task):
         over = self.account.trials_over(rows)
         if late := rows.where(over):
             self._lingered[late] = True
-            if self._problem.finals or isinstance(self._task, Alone):
+            if self._problem.finals:
                 over = over & self._states.final.index_select(0, states)
             if done := rows.where(over):
                 self._status[done] = _DONE

@@ -1,7 +1,6 @@
 """Plays episodes with no exploration and no learning, to see how good a policy is."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.devices import block_size
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.task import Task
 from neuroactr.io.errors import ModelWarning
 from neuroactr.language.model import Model
@@ -39,52 +39,44 @@ class Scores(NamedTuple):
 
 def score_model(setup: Setup, task: Task, model: Model, purpose: int) -> Scores:
     """Score a model under ACT-R's own conflict resolution."""
-    return _score(setup, task, model, setup.states(model), purpose, 1, lambda _: None)
+    return _Test(setup, purpose, 1).run(task, model, setup.states(model), None)
 
 
 def score_learners(
     setup: Setup, task: Task, learner: Learner, states: States, count: int, purpose: int
 ) -> Scores:
     """Score the greedy policy of each of `count` learners."""
+    test = _Test(setup, purpose, count)
 
-    def greedy(copies: int) -> Player:
-        def player(decision: Decision) -> Int[Tensor, " row"]:
-            return best(learner.values(decision.rows.agents // copies, decision.states))
+    def greedy(decision: Decision) -> Int[Tensor, " row"]:
+        return best(learner.values(test.jobs[decision.rows.agents] // TEST_EPISODES, decision.states))
 
-        return player
-
-    return _score(setup, task, setup.problem.model, states, purpose, count, greedy)
+    return test.run(task, setup.problem.model, states, greedy)
 
 
-def _score(
-    setup: Setup,
-    task: Task,
-    model: Model,
-    states: States,
-    purpose: int,
-    count: int,
-    player_for: Callable[[int], Player | None],
-) -> Scores:
-    copies = TEST_EPISODES  # of each policy, which share its episodes out
-    while copies > 1 and copies * count > block_size(setup.device):
-        copies //= 2
+class _Test:
+    """A queue of each policy's episodes. A free agent takes the next, so a slow policy holds up no other."""
 
-    def number(agents: Tensor, played: Tensor) -> Tensor:
-        return agents % copies + played * copies
+    def __init__(self, setup: Setup, purpose: int, policies: int) -> None:
+        self._setup, self._purpose, self._total, self._taken = setup, purpose, policies * TEST_EPISODES, 0
+        self.jobs = torch.arange(min(self._total, block_size(setup.device)), device=setup.device)
 
-    episodes = Episodes(setup, task, model, count * copies, states, player_for(copies))
-    outcomes = list(
-        episodes.play(
-            TEST_EPISODES // copies,
-            lambda agents, played: episode_keys(setup.seed, purpose, 0 * agents, number(agents, played)),
-        )
-    )
-    ended = {
-        name: torch.cat([getattr(each, name) for each in outcomes])
-        for name in ("agents", "episode", *Scores._fields)
-    }
-    order = (ended["agents"] // copies * TEST_EPISODES + number(ended["agents"], ended["episode"])).argsort()
-    return Scores(*(ended[name][order].view(count, -1) for name in Scores._fields))
+    def _assign(self, free: Rows) -> tuple[Rows, Int[Tensor, " row"]]:
+        jobs = self._taken + torch.arange(free.size, device=self.jobs.device)
+        starting = free.where(jobs < self._total)
+        jobs = self.jobs[starting.agents] = starting.pick(jobs)
+        self._taken += starting.size
+        return starting, episode_keys(self._setup.seed, self._purpose, 0 * jobs, jobs % TEST_EPISODES)
+
+    def run(self, task: Task, model: Model, states: States, player: Player | None) -> Scores:
+        episodes = Episodes(self._setup, task, model, len(self.jobs), states, player)
+        ended = [
+            (self.jobs[outcome.agents], *(getattr(outcome, name) for name in Scores._fields))
+            for outcome in episodes.play(self._total, self._assign)
+        ]
+        jobs, *columns = map(torch.cat, zip(*ended, strict=True))
+        order = jobs.argsort()
+        return Scores(*(column[order].view(-1, TEST_EPISODES) for column in columns))
 
 
 def set_up(

@@ -17,7 +17,7 @@ from neuroactr.language.model import Model
 from neuroactr.language.parameters import setting
 from neuroactr.language.productions import Condition, Production, Query, Slot
 from neuroactr.language.values import Term, Variable
-from neuroactr.ordering.episodes import Decision, Episodes, Setup, episode_keys
+from neuroactr.ordering.episodes import Decision, Episodes, Setup
 from neuroactr.ordering.evaluation import EXPORTING
 from neuroactr.ordering.features import Feature
 from neuroactr.ordering.learner import Learner, best
@@ -103,7 +103,7 @@ def _survey(setup: Setup, learner: Learner, states: States, number: int) -> _Sur
         return chosen
 
     episodes = Episodes(wider, problem.task, problem.model, _EPISODES, finer, player)
-    for _ in episodes.play(1, lambda agents, played: episode_keys(setup.seed, EXPORTING, agents, played)):
+    for _ in episodes.in_turn(EXPORTING, 1):
         pass
     met, known, chosen = torch.cat([episodes.played.new_zeros(3, 0), *decisions], dim=1).cpu()
     # Once the model is done, no rule should go on firing.

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.noise import derive, uniforms
+from neuroactr.engine.noise import uniforms
 from neuroactr.ordering.episodes import STEPS, Decision, Outcome
 from neuroactr.ordering.states import States
 
@@ -89,6 +89,7 @@ class ValueLearner(Learner):
         self._states, self._actions = torch.zeros(2, count, _WINDOW, dtype=torch.int64, device=device)
         self._rewards = torch.zeros(count, _WINDOW, device=device)  # that came before each decision
         self._length = torch.zeros(count, dtype=torch.int64, device=device)
+        self._owners = torch.arange(count, device=device) // cohort.actors
         self.epsilon = torch.full((count,), self.settings.exploration, device=device)
 
     def estimates(self, learners: Int[Tensor, "*#batch"], states: Int[Tensor, "*batch"]) -> Values:
@@ -100,15 +101,13 @@ class ValueLearner(Learner):
 
     def __call__(self, decision: Decision) -> Int[Tensor, " row"]:
         agents, states = decision.rows.agents, decision.states
-        estimates = self.estimates(agents // self.cohort.actors, states)
-        draws = uniforms(
-            derive(decision.keys()[:, None], torch.arange(estimates.shape[1] + 1, device=agents.device))
+        actions, keys = (
+            self.estimates(self._owners.index_select(0, agents), states).max(dim=1).indices,
+            decision.keys(),
         )
-        exploring = draws[:, :1] < self.epsilon.index_select(0, agents)[:, None]
-        eligible = torch.where(
-            exploring, estimates > -torch.inf, estimates == estimates.amax(dim=1, keepdim=True)
-        )
-        actions = (draws[:, 1:] * eligible).max(dim=1).indices
+        if exploring := decision.rows.where(uniforms(keys) < self.epsilon.index_select(0, agents)):
+            chosen = self.states.any_offered(exploring.pick(states), exploring.pick(keys))
+            actions = exploring.place(actions, chosen)
         length = self._length.index_select(0, agents)
         places = length + agents * _WINDOW
         for history, entries in (

@@ -1,6 +1,6 @@
 """What is to be learned: a model with conditions struck out, its task, and the rewards."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -10,19 +10,14 @@ from typing import Any
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.equations import Noise
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.language.buffers import BUFFERS
-from neuroactr.language.implied import buffer_actions
 from neuroactr.language.items import item_value, parse_item, with_items
 from neuroactr.language.model import Model
 from neuroactr.language.parameters import check_setting, parameter_name, setting
-from neuroactr.language.productions import BufferTest, Condition, Slot, Stop
-from neuroactr.language.values import Variable
+from neuroactr.ordering.endings import Ending, named_ending, own_ending, untested_states
 from neuroactr.ordering.features import Feature, features_of
-from neuroactr.ordering.lines import joined, lines_of
 from neuroactr.ordering.rewards import REWARDS, Rewards
 from neuroactr.ordering.striking import Struck, goal_conditions, named_conditions, strike_out
 from neuroactr.tasks.catalogue import TaskLike, load_task
-from neuroactr.tasks.design import model_slot, slot_value
 from neuroactr.tasks.lexical_decision import LexicalDecision
 from neuroactr.tasks.parsing import Parsing
 from neuroactr.tasks.simulation import ModelLike, model_for
@@ -50,7 +45,7 @@ class Problem:
     struck: Struck
     model: Model  # without the struck-out conditions
     features: Mapping[Feature, bool]  # and whether a struck-out condition tests each
-    finals: tuple[tuple[Condition, ...], ...]  # the model is done when the conditions of one of these hold
+    finals: tuple[Ending, ...]  # the model is done when the conditions of one of these hold
     rewards: Rewards
     noise: Noise
     actors: int  # how many agents feed a learner, unless the user says
@@ -99,9 +94,12 @@ def pose(
     if strike is None and model is None and isinstance(training, LexicalDecision):
         strike = _AS_PRINTED
     struck = goal_conditions(written) if strike is None else named_conditions(written, _listed(strike))
-    finals = (_until(written, _listed(until)),) if until else tuple(_final_states(written, struck))
-    if task is None and not finals and not any(Stop() in rule.actions for rule in written.productions):
-        raise NeuroactrError("with no task, say when the model is done, as with --until goal.state=done.")
+    stricken = strike_out(written, struck)
+    finals: tuple[Ending, ...]
+    if until:
+        finals = (named_ending(written, _listed(until)),)
+    else:
+        finals = (own_ending(written),) if task is None else (*untested_states(written, struck),)
     if not isinstance(rewards, Rewards) and rewards not in REWARDS:
         raise NeuroactrError(f"unknown rewards '{rewards}'. {suggest(str(rewards), REWARDS)}")
     return Problem(
@@ -109,7 +107,7 @@ def pose(
         held_out if test_task is None else load_task(test_task),
         written,
         struck,
-        strike_out(written, struck),
+        stricken,
         features_of(written, struck),
         finals,
         rewards if isinstance(rewards, Rewards) else REWARDS[rewards],
@@ -156,36 +154,3 @@ def _with_parameters(model: Model, parameters: Mapping[str, Any]) -> Model:
             name = parameter_name(name)
             model = replace(model, parameters={**model.parameters, name: check_setting(name, value)})
     return model
-
-
-def _final_states(model: Model, struck: Struck) -> Iterator[tuple[Condition, ...]]:
-    """Yield a test of each value that a rule gives a struck-out slot of the goal, and that no rule tests."""
-    tests = {line for rule in model.productions for line in lines_of(rule.conditions)}
-    slots = {
-        slot.name
-        for lines in struck.values()
-        for line in lines
-        if isinstance(line, BufferTest) and line.buffer == "goal"
-        for slot in line.slots
-    }
-    actions = [a for rule in model.productions for a in buffer_actions(rule, "=*+") if a.buffer == "goal"]
-    for slot in dict.fromkeys(slot for action in actions for slot in action.slots):
-        test = BufferTest("goal", (slot,))
-        if slot.name in slots and not isinstance(slot.value, Variable) and test not in tests:
-            yield (test,)
-
-
-def _until(model: Model, tests: Sequence[str]) -> tuple[Condition, ...]:
-    lines = []
-    for test in tests:
-        place, _, value = test.partition("=")
-        buffer, _, slot = place.strip().lower().partition(".")
-        if not (slot and value.strip()):
-            raise NeuroactrError(f"a final condition is BUFFER.SLOT=VALUE, as goal.state=done, not '{test}'.")
-        if buffer not in BUFFERS:
-            raise NeuroactrError(f"there is no buffer '{buffer}'. {suggest(buffer, BUFFERS)}")
-        tested = [line for rule in model.productions for line in lines_of(rule.conditions)]
-        known = [s.name for line in tested if isinstance(line, BufferTest) for s in line.slots]
-        slot = model_slot(slot, [*model.slots, *(name for name in known if isinstance(name, str))])
-        lines.append(BufferTest(buffer, (Slot(slot, slot_value(value)),)))
-    return joined(lines)

@@ -34,6 +34,11 @@ class States:
             self._tabulate()
         return states
 
+    def any_offered(self, states: Int[Tensor, " row"], keys: Int[Tensor, " row"]) -> Int[Tensor, " row"]:
+        """Return one of each state's actions, uniformly, from the low bits of a random key."""
+        rank = (keys & 0xFFFFFFFF) * self._counts.index_select(0, states) >> 32
+        return self._offered.take(states * self._offered.shape[1] + rank)
+
     def _add(self, matching: list[int]) -> int:
         self._new.append(matching)
         return len(self) + len(self._new) - 1
@@ -46,6 +51,7 @@ class States:
             self.matches, self._new = torch.cat([self.matches, added]), []
         available, truth, finals = self.matches.split(self._sizes, dim=1)
         self.available: Bool[Tensor, "state action"] = available.contiguous()
+        self._counts, self._offered = available.sum(dim=1), (~available).byte().argsort(dim=1, stable=True)
         self.truth: Bool[Tensor, "state feature"] = truth.contiguous()
         self.final: Bool[Tensor, " state"] = finals.any(dim=1)
         self.open: Bool[Tensor, " state"] = available[:, WAIT + 1 :].any(dim=1)  # there is a choice to make

@@ -1,5 +1,7 @@
 """Q-learning and expected Sarsa, with a table of values for each learner."""
 
+from dataclasses import replace
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -18,7 +20,7 @@ class QLearning(ValueLearner):
     which credits a blind guess with the reward that right answers usually find there.
     """
 
-    defaults = Settings(rate=0.02, discount=0.8, trace=0.9, exploration=0.4)
+    defaults = Settings(rate=0.02, discount=0.75, trace=0.9, exploration=0.6)
 
     def __init__(self, cohort: Cohort) -> None:
         super().__init__(cohort)
@@ -78,6 +80,8 @@ class QLearning(ValueLearner):
 
 class ExpectedSarsa(QLearning):
     """Expected Sarsa(lambda): it learns the values of the exploring policy itself."""
+
+    defaults = replace(QLearning.defaults, exploration=0.3)
 
     def worth(self, agents: Int[Tensor, " row"], estimates: Values) -> Float[Tensor, "row step"]:
         offered = estimates > -torch.inf

@@ -14,7 +14,7 @@ from neuroactr.equations import Noise
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.io.progress import progress_bar
 from neuroactr.ordering.dqn import DQN
-from neuroactr.ordering.episodes import Episodes, Setup, episode_keys
+from neuroactr.ordering.episodes import Episodes, Setup
 from neuroactr.ordering.evaluation import (
     CHECKING,
     HELD_OUT,
@@ -136,9 +136,7 @@ def _train(setup: Setup, cohort: Cohort, learner: Learner, progress: bool) -> pd
     episodes = Episodes(setup, problem.task, problem.model, count, cohort.states, learner)
     sums = torch.zeros(cohort.episodes, len(_CURVES), dtype=torch.float64, device=setup.device)
     with progress_bar(progress, count * cohort.episodes, "episodes") as show:
-        for outcome in episodes.play(
-            cohort.episodes, lambda *which: episode_keys(setup.seed, TRAINING, *which)
-        ):
+        for outcome in episodes.in_turn(TRAINING, cohort.episodes):
             learner.learn(outcome)
             sums.index_add_(
                 0, outcome.episode, torch.stack([getattr(outcome, n).double() for n in _CURVES], dim=1)

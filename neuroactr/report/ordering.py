@@ -41,7 +41,7 @@ def save_ordering(result: Ordering, folder: str | Path) -> None:
         Section(
             "Rules",
             "What learned.lisp has in place of the struck-out conditions. A blank means that none is needed.",
-            table=result.rules.rename(columns={"struck_out": "struck out"}),
+            table=result.rules.rename(columns=_spaced),
         ),
         *(_curve(result, measure) for measure in _CURVES),
         _values(result.values),
@@ -53,14 +53,18 @@ def save_ordering(result: Ordering, folder: str | Path) -> None:
     write_summary(folder, summary)
 
 
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")
+
+
 def _tests(summary: dict[str, Any]) -> Section:
     rows = [
-        {"policy": name, "test": test.replace("_", " "), **figures[who]}
+        {"policy": name, "test": _spaced(test), **figures[who]}
         for test, figures in summary["tests"].items()
         for who, name in _POLICIES.items()
     ]
     text = "Means over the same new episodes. ACT-R itself resolves the conflicts of the two models."
-    return Section("Tests", text, table=pd.DataFrame(rows).rename(columns={"cut_off": "cut off"}))
+    return Section("Tests", text, table=pd.DataFrame(rows).rename(columns=_spaced))
 
 
 def _curve(result: Ordering, measure: str) -> Section:

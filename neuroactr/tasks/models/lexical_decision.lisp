@@ -7,7 +7,7 @@
 (clear-all)
 
 (define-model lexical-decision
-  (sgp :esc t :lf 0.2 :rt -0.5 :do-not-harvest visual)
+  (sgp :esc t :lf 0.2 :rt -0.5 :do-not-harvest visual :unstuff-visual-location nil)
 
   (chunk-type decision state)
   (chunk-type word form)
