@@ -3,6 +3,7 @@
 python benchmarks/induction.py tasks       # each in a new process, as a user runs it
 python benchmarks/induction.py further     # the generated tasks of the tests
 python benchmarks/induction.py expertise   # breadth-first search against rules
+python benchmarks/induction.py chance      # what comes of thinned examples, and of random results
 """
 
 import argparse
@@ -14,10 +15,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from neuroactr.induction.domains import Hanoi, Rocket, Tower, acquire_skill
+from neuroactr.induction.learner import InductionError
 from neuroactr.induction.planning import Problem, actions_of, find_plan, solves
+from neuroactr.induction.rules import induce
 from neuroactr.io.errors import NeuroactrError
 
 TESTS = Path(__file__).parents[1] / "tests/induction"
@@ -95,9 +99,36 @@ def time_expertise() -> None:
             print(f"{domain:<7} {size:5} {time_search(problem)} {len(actions):7,} {seconds:8.4f}", flush=True)
 
 
+def outcome(examples: list[str], files: dict[str, Path]) -> str:
+    try:
+        rules = induce(examples, files.get("background"), files.get("library"), seconds=2)
+    except InductionError:
+        return "refused"
+    if "test" not in files:
+        return "fitted"
+    targets = tuple(f"{each.left.head}(" for each in rules.examples)
+    tests = [line for line in files["test"].read_text().splitlines() if line.startswith(targets)]
+    return "wrong" if rules.test(tests).failures else "right"
+
+
+def count_chance_fits(repeats: int) -> None:
+    rng, thinned = random.Random(0), Counter()
+    for path in sorted(TESTS.glob("tasks/*/examples.eq")):
+        files = {each.stem: each for each in path.parent.glob("*.eq")}
+        lines = [line for line in path.read_text().splitlines() if not line.startswith("#")]
+        for share in (0.5, 0.7, 0.85) * repeats:
+            thinned[outcome(rng.sample(lines, int(share * len(lines))), files)] += 1
+    print(f"{thinned.total()} thinned sets of examples: {dict(thinned)}", flush=True)
+    kinds = runpy.run_path(str(TESTS / "further_tasks.py"))["PATTERNLESS"]
+    drawn = Counter(outcome([draw(rng)], {}) for draw in kinds.values() for _ in range(5 * repeats))
+    print(f"{drawn.total()} sets with random results: {dict(drawn)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", nargs="?", default="tasks", choices=["tasks", "further", "expertise"])
+    parser.add_argument(
+        "part", nargs="?", default="tasks", choices=["tasks", "further", "expertise", "chance"]
+    )
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     if given.part == "tasks":
@@ -106,8 +137,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             runpy.run_path(str(TESTS / "further_tasks.py"))["write_all"](folder)
             time_tasks(Path(folder), given.repeats)
-    else:
+    elif given.part == "expertise":
         time_expertise()
+    else:
+        count_chance_fits(given.repeats)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """`neuroactr induce`: induces recursive rules from examples."""
 
+from dataclasses import asdict
+
 from neuroactr.cli.exports import export_path, write_export
 from neuroactr.cli.parsing import command_parser
 from neuroactr.induction.rules import Score, induce
@@ -31,16 +33,14 @@ def main(arguments: list[str]) -> None:
         write_export(export, rules.model_text(given.input))
     if given.json:
         found = {"rules": [str(rule) for rule in rules.rules], "seconds": rules.seconds}
-        print(
-            to_json(
-                {**found, "passed": score.passed, "total": score.total, "failures": score.failures, **value}
-            )
-        )
+        print(to_json(found | asdict(score) | value))
         return
     notes = [f"{len(rules.rules)} rule(s) from {len(rules.examples)} example(s) in {rules.seconds:.3f} s."]
-    notes += [f"{score.passed} of {score.total} tests pass."] * (given.test is not None)
-    notes += score.failures[:_FAILURES_SHOWN]
-    notes += [f"{' '.join(given.input.split())} = {each}" for each in value.values()]
-    notes += [f"The model is in {export}."] * bool(export)
+    if given.test is not None:
+        notes += [f"{score.passed} of {score.total} tests pass.", *score.failures[:_FAILURES_SHOWN]]
+    if value:
+        notes.append(f"{' '.join(given.input.split())} = {value['value']}")
+    if export:
+        notes.append(f"The model is in {export}.")
     # As comments, so that the output can be saved and read back as a library.
     print(rules, "", *(f"# {note}" for note in notes), sep="\n")

@@ -1,21 +1,17 @@
 """A function's examples as a table, which the search reads forwards and backwards."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import combinations
 from typing import NamedTuple
 
-from neuroactr.induction.reading import fault, line_of
 from neuroactr.induction.terms import (
     ANY,
     CONS,
     EMPTY,
     SUCCESSOR,
-    ZERO,
     Binding,
     Rule,
     Term,
-    brief,
     by_function,
     match,
     substitute,
@@ -85,7 +81,7 @@ class Table:
     def is_general(self) -> bool:
         """Whether the examples are rules already, as swap(pair(A,B)) = pair(B,A) is."""
         parts = subterms(*(part for each in self.examples for part in each.inputs))
-        return all(part.is_variable or part.arguments for part in parts)
+        return not self._compares and all(part.is_variable or part.arguments for part in parts)
 
     @cached_property
     def is_flat(self) -> bool:
@@ -122,7 +118,7 @@ class Table:
         for example in self._general:
             if example.inputs[at].size <= size:
                 binding = match(example.inputs, inputs)
-                if binding is not None and (not self._compares or _all_differ(binding.values())):
+                if binding is not None and (not self._compares or all_differ(binding.values())):
                     return substitute(example.output, binding)
         return None
 
@@ -138,7 +134,7 @@ class Table:
         return self._sources[output]
 
 
-def _all_differ(values: Iterable[Term]) -> bool:
+def all_differ(values: Iterable[Term]) -> bool:
     listed = list(values)
     return len(set(listed)) == len(listed)
 
@@ -172,88 +168,3 @@ def tables(equations: Iterable[Rule]) -> dict[str, Table]:
 def as_rules(equations: Iterable[Rule]) -> list[Rule]:
     """Order examples so that the first that matches is the right one: member(X,[X]) before member(X,[A])."""
     return sorted(equations, key=lambda rule: -repeats(rule.left.arguments))
-
-
-def refuse_contradictions(equations: Sequence[Rule]) -> None:
-    if clashes := contradictions(equations):
-        later, earlier = clashes[0]
-        others = "".join(
-            f" Also, {line_of(second, later)} contradicts {line_of(first, later)}."
-            for second, first in clashes[1:10]
-        )
-        raise fault(
-            later,
-            f"{line_of(later, later)} contradicts {line_of(earlier, later)}: "
-            f"{brief(later.left)} = {brief(later.right)}, but {brief(earlier.left)} = {brief(earlier.right)}."
-            f"{others} Correct or remove one of the two.",
-        )
-
-
-def contradictions(equations: Sequence[Rule]) -> list[tuple[Rule, Rule]]:
-    """Return the pairs of examples, later one first, that give different results for some one input."""
-    found: list[tuple[Rule, Rule]] = []
-    for rules in by_function(equations).values():
-        seen: dict[Values, tuple[Term, Rule]] = {}
-        for rule in rules:
-            inputs, output = standard(rule.left.arguments, rule.right)
-            known, earlier = seen.setdefault(inputs, (output, rule))
-            if known is not output:
-                found.append((rule, earlier))
-        if not all(rule.left.ground for rule in rules):
-            pairs = combinations((rule for _, rule in seen.values()), 2)
-            found += [(later, earlier) for earlier, later in pairs if _clash(earlier, later)]
-    return found
-
-
-def _clash(first: Rule, second: Rule) -> bool:
-    """Unify the left sides, keeping each line's variables apart, and compare the results."""
-    if not _overlap(first.left, second.left):
-        return False
-    apart = {name: term(name.head + "'") for name in variables(second.left)}
-    binding: Binding = {}
-    pending = [(first.left, substitute(second.left, apart))]
-    while pending:
-        one, other = (substitute(side, binding) for side in pending.pop())
-        one, other = (other, one) if other.is_variable else (one, other)
-        if one.is_variable and one is not other:
-            if one in variables(other):
-                return False
-            binding = {name: substitute(value, {one: other}) for name, value in binding.items()} | {
-                one: other
-            }
-        elif one.symbol == other.symbol:
-            pending += zip(one.arguments, other.arguments, strict=True)
-        else:
-            return False
-    lines = (set(variables(first.left)), apart.values())
-    return all(_all_differ(binding.get(name, name) for name in line) for line in lines) and (
-        substitute(first.right, binding) is not substitute(substitute(second.right, apart), binding)
-    )
-
-
-def _overlap(one: Term, other: Term) -> bool:
-    """A quick test that most pairs fail."""
-    if one.is_variable or other.is_variable or (one.ground and other.ground):
-        return one is other or not (one.ground and other.ground)
-    return one.symbol == other.symbol and all(map(_overlap, one.arguments, other.arguments))
-
-
-def with_variables(examples: Sequence[Rule], background: Sequence[Rule]) -> tuple[list[Rule], list[Rule]]:
-    """Turn constants that are only passed along into variables: reverse([a,b]) = [b,a] is about any list.
-
-    One that ends a recursive structure stays, as nil does. All stay if their names matter: if a result has
-    one that its line's arguments lack, or if the examples would contradict each other.
-    """
-    equations = [*examples, *background]
-    parts = list(subterms(*(part for rule in examples for part in rule.left.arguments)))
-    atoms = {part for part in parts if part.ground and not part.arguments} - {EMPTY, ZERO}
-    places = [(inner, (part.symbol, at)) for part in parts for at, inner in enumerate(part.arguments)]
-    results = set(subterms(*(rule.right for rule in examples)))
-    if examples[2:] and places and (atoms & results or any(inner in atoms for inner, _ in places)):
-        recursive = {place for table in tables(equations).values() for place in table.recursive}
-        atoms -= {inner for inner, place in places if place in recursive}
-        made = (set(subterms(rule.right)).difference(subterms(rule.left)) for rule in equations)
-        if atoms and all(map(atoms.isdisjoint, made)):
-            lifted = [rule.replaced({atom: term(f"V'{atom}") for atom in atoms}) for rule in equations]
-            equations = equations if contradictions(lifted) else lifted
-    return equations[: len(examples)], equations[len(examples) :]

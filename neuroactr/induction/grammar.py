@@ -1,17 +1,17 @@
 """A phrase-structure grammar from sentences that each embed the one before."""
 
 import random
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, pairwise
 
 from neuroactr.induction.learner import InductionError
+from neuroactr.induction.lexicon import Lexicon, classes_of, read_lexicon, words_of
 from neuroactr.induction.reading import Source, source_lines
 from neuroactr.induction.rules import InducedRules, induce
 from neuroactr.induction.terms import CONS, Term
-from neuroactr.io.errors import NeuroactrError, Place, guess, located
+from neuroactr.io.errors import NeuroactrError, Place
 
 Symbols = tuple[str, ...]
 Productions = dict[str, list[Symbols]]
@@ -50,7 +50,7 @@ class Grammar:
 
     def recognises(self, sentence: str) -> bool:
         """Tell whether the grammar derives the sentence. Case and punctuation do not count."""
-        words = _words(sentence)
+        words = [word.lower() for word in words_of(sentence)]
         known = {name: {word.lower() for word in listed} for name, listed in self.lexicon.items()}
         # What is still expected is a chain of links, (symbol, next link, length), which derivations share.
         links: list[tuple[str, int, int]] = [("", 0, 0), (START, 0, 1)]
@@ -62,7 +62,8 @@ class Grammar:
                 if not length and at == len(words):
                     return True
             elif symbol in known:
-                pending += [(at + 1, rest)] * (words[at] in known[symbol])
+                if words[at] in known[symbol]:
+                    pending.append((at + 1, rest))
             else:
                 for choice in self.productions[symbol]:
                     top = rest
@@ -73,54 +74,35 @@ class Grammar:
         return False
 
 
-def induce_grammar(sentences: Source, lexicon: Mapping[str, str | Iterable[str]]) -> Grammar:
+def induce_grammar(sentences: Source, lexicon: Lexicon) -> Grammar:
     """Induce a grammar from the shortest sentences of a language, in a file or a list.
 
-    `lexicon` gives each word class its words, as a list or as one text: `{"d": "the a", ...}`.
+    `lexicon` gives each word class its words: `{"d": "the a", "n": ["dog", "cat"]}`, or a file or a list
+    with lines such as `n: dog cat`.
     """
-    classes = {
-        name.lower(): tuple(words.split() if isinstance(words, str) else words)
-        for name, words in lexicon.items()
-    }
-    if len(classes) < len(lexicon) or not all(map(str.isidentifier, classes)) or not all(classes.values()):
-        raise NeuroactrError("each word class needs a name of its own, such as n or verb, and some words.")
+    classes = read_lexicon(lexicon)
     file, lines = source_lines(sentences, "sentences")
-    tagged = {_tagged(line, classes, Place(file, at, 1)) for at, line in enumerate(lines, 1) if _words(line)}
-    shapes = sorted(tagged, key=len)
+    tagged = {classes_of(line, classes, Place(file, at, 1)) for at, line in enumerate(lines, 1)}
+    shapes = sorted(tagged - {()}, key=len)
     if len(shapes) < 3 or len(set(map(len, shapes))) < len(shapes):
         raise InductionError(
             f"{file}: a grammar needs the three shortest sentences of a language, or more, each longer "
             f"than the one before. These have the lengths {[len(shape) for shape in shapes]}."
         )
     # With the rest of the text as an argument, a rule can also put words after the embedded sentence.
-    rules = induce([f"sentence({at},Rest) = [{','.join(shape)}|Rest]" for at, shape in enumerate(shapes, 1)])
+    equations = [f"sentence({at},Rest) = [{','.join(shape)}|Rest]" for at, shape in enumerate(shapes, 1)]
+    irregular = InductionError(
+        f"{file}: the sentences do not each add the same word classes to the one before."
+    )
+    try:
+        rules = induce(equations)
+    except InductionError:  # its advice is about equations, which the user has not written
+        raise irregular from None
     choices = [_symbols(rule.right) for rule in rules.rules]
-    if [each.count(START) for each in choices] != [0, 1] or any(
-        r.left.head != "sentence" for r in rules.rules
-    ):
-        raise InductionError(
-            f"{file}: the sentences do not each add the same word classes to the one before."
-        )
+    has_subfunctions = any(rule.left.head != "sentence" for rule in rules.rules)
+    if has_subfunctions or [each.count(START) for each in choices] != [0, 1]:
+        raise irregular
     return Grammar(_with_shared_starts(_with_phrases({START: choices}), classes), classes, rules)
-
-
-def _words(sentence: str) -> list[str]:
-    return re.findall(r"\w+(?:['-]\w+)*", sentence.lower().replace("\u2019", "'"))
-
-
-def _tagged(sentence: str, classes: Mapping[str, Sequence[str]], place: Place) -> Symbols:
-    tags = []
-    for word in _words(sentence):
-        found = [name for name, words in classes.items() if word in map(str.lower, words)]
-        if len(found) > 1:
-            raise NeuroactrError(
-                located(place, f"'{word}' is in the classes {' and '.join(found)}. Use another.")
-            )
-        if not found:
-            hint = guess(word, (each for words in classes.values() for each in words))
-            raise NeuroactrError(located(place, f"'{word}' is not in the lexicon. {hint}".strip()))
-        tags += found
-    return tuple(tags)
 
 
 def _symbols(body: Term) -> Symbols:

@@ -1,18 +1,19 @@
 """Induces rules for all targets, and accepts them only if they terminate and say more than the examples."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import count
 
 from neuroactr.induction.advice import advice, below_gaps, fresh_names
-from neuroactr.induction.bodies import CALL, CASE, Scope
+from neuroactr.induction.bodies import Scope
 from neuroactr.induction.evaluation import EvaluationError, Evaluator
-from neuroactr.induction.evidence import is_borne_out
-from neuroactr.induction.examples import Table, as_rules, tables, with_variables
+from neuroactr.induction.evidence import highest_cost, is_borne_out
+from neuroactr.induction.examples import Table, as_rules, tables
+from neuroactr.induction.labels import numerals_as_variables, with_variables
 from neuroactr.induction.options import Pool
 from neuroactr.induction.search import Function
 from neuroactr.induction.termination import Bounds, Order, size_bounds, terminates
-from neuroactr.induction.terms import Rule, calls, variables
+from neuroactr.induction.terms import Rule, by_function, calls, variables
 from neuroactr.io.errors import NeuroactrError
 
 
@@ -22,6 +23,15 @@ class InductionError(NeuroactrError):
 
 class _OutOfTime(Exception):
     pass
+
+
+class _Clock:
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self._deadline = seconds, time.monotonic() + seconds
+
+    def check(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise _OutOfTime
 
 
 class _Attempt:
@@ -91,33 +101,41 @@ def learn(
     examples: Sequence[Rule], background: Sequence[Rule], seconds: float, taken: set[str]
 ) -> list[Rule]:
     """Return the cheapest general rules for the examples. Subfunctions get names that are not `taken`."""
-    targets, known = map(tables, with_variables(examples, background))
+    clock = _Clock(seconds)
+    try:
+        rules = _search(examples, examples, background, clock)
+    except InductionError as refusal:
+        # Only where numbers lead to no rules as numbers are they tried as mere labels.
+        if not (lifted := numerals_as_variables(examples)):
+            raise
+        try:
+            rules = _search(lifted, examples, background, clock)
+        except InductionError:
+            raise refusal from None
+    return _named(rules, set(by_function(examples)), taken)
+
+
+def _search(
+    reading: Sequence[Rule], examples: Sequence[Rule], background: Sequence[Rule], clock: _Clock
+) -> list[Rule]:
+    """Return the cheapest rules for one reading of the examples that also give them as they are written."""
+    targets, known = map(tables, with_variables(reading, background))
     bounds: Bounds = {name: size_bounds(table) for name, table in known.items()} | dict.fromkeys(targets, ())
-    scope = Scope((), (), "any", bounds, Pool(), _clock(seconds))
+    scope = Scope((), (), "any", bounds, Pool(), clock.check)
     attempts = [_Attempt(targets, known, scope)]
     # Rules for the examples below a gap count too, if they also give those above it.
     if (gapless := {name: below_gaps(table) for name, table in targets.items()}) != targets:
         attempts.append(_Attempt(gapless, known, scope))
     while True:
-        attempt = _finish_one(attempts, targets, seconds)
+        attempt = _finish_one(attempts, targets, clock.seconds)
         rules = [rule for name in attempt.reached(targets) for rule in attempt.rules_of(name)]
         ends, doubted = terminates(rules, bounds), attempt.doubted()
         if ends and not doubted and _give(rules, as_rules(background), examples):
-            return _named(rules, set(attempt.invented), taken)
+            return rules
         if not ends:
             attempts += attempt.stricter()
         if not attempts:
             raise _too_few(targets[doubted.name] if doubted else next(iter(targets.values())))
-
-
-def _clock(seconds: float) -> Callable[[], None]:
-    deadline = time.monotonic() + seconds
-
-    def check_time() -> None:
-        if time.monotonic() > deadline:
-            raise _OutOfTime
-
-    return check_time
 
 
 def _finish_one(attempts: list[_Attempt], targets: dict[str, Table], seconds: float) -> _Attempt:
@@ -125,8 +143,7 @@ def _finish_one(attempts: list[_Attempt], targets: dict[str, Table], seconds: fl
     while True:
         current = min(attempts, key=lambda each: each.next.root.bound)
         table = targets[current.next.table.name]
-        # Rules that cost much more than listing the examples would fit them only by chance.
-        if current.next.root.bound > CASE * len(table.examples) + 8 * CALL:
+        if current.next.root.bound > highest_cost(table):
             raise _too_few(table)
         try:
             current.step()
@@ -155,12 +172,10 @@ def _give(rules: list[Rule], facts: list[Rule], examples: Sequence[Rule]) -> boo
         return False
 
 
-def _named(rules: list[Rule], invented: set[str], taken: set[str]) -> list[Rule]:
+def _named(rules: list[Rule], targets: set[str], taken: set[str]) -> list[Rule]:
     """Call the subfunctions sub1, sub2 and so on, and each rule's variables A, B and so on."""
     unused = (name for number in count(1) if (name := f"sub{number}") not in taken)
-    heads = dict(
-        zip(dict.fromkeys(r.left.head for r in rules if r.left.head in invented), unused, strict=False)
-    )
+    heads = {name: next(unused) for name in by_function(rules) if name not in targets}
     return [
         rule.replaced(dict(zip(dict.fromkeys(variables(rule.left)), fresh_names(), strict=False)), heads)
         for rule in rules

@@ -169,7 +169,9 @@ class Region:
     def shows_any_size(self) -> bool:
         """Whether, in each argument that the pattern takes apart, the examples vary in what is left over."""
         rests: dict[int, list[Position]] = {}
-        for leaf in self.leaves if not (self.same or self.guards) else ():
+        # An equality or a guard can decide a case whatever is left over, but not on one ground example.
+        is_single = len(self.examples) == 1 and all(each.ground for each in self.examples[0].inputs)
+        for leaf in self.leaves if is_single or not (self.same or self.guards) else ():
             if leaf.path[1:]:
                 outer = next(each for each in self.positions if each.path == leaf.path[:-1])
                 if (outer.values[0].symbol, leaf.path[-1]) in self.table.recursive and not self._is_label(

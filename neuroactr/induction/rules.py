@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from neuroactr.induction.contradictions import refuse_contradictions
 from neuroactr.induction.evaluation import EvaluationError, Evaluator
-from neuroactr.induction.examples import as_rules, refuse_contradictions
+from neuroactr.induction.examples import as_rules
 from neuroactr.induction.export import model_text
 from neuroactr.induction.learner import learn
 from neuroactr.induction.productions import Compiler

@@ -64,3 +64,33 @@ def test_embedding_in_the_centre_and_on_the_left(sentence, printed):
 def test_mistakes(sentences, message):
     with pytest.raises(NeuroactrError, match=message):
         induce_grammar(sentences, LEXICON)
+
+
+def test_sentences_and_lexicon_from_files(tmp_path):
+    (tmp_path / "sentences.txt").write_text("\r\n\r\n".join(["# examples", *SENTENCES]), encoding="utf-16")
+    lines = [
+        "# classes",
+        "D: the",
+        "n -> dog | cat | girl",
+        "n: butler, gardener",
+        "v: chased thought said claimed",
+    ]
+    (tmp_path / "lexicon.txt").write_text("\n".join(lines))
+    grammar = induce_grammar(tmp_path / "sentences.txt", tmp_path / "lexicon.txt")
+    assert str(grammar) == "S -> NP VP\nNP -> d n\nVP -> v NP | v S"
+    assert grammar.lexicon["n"] == ("dog", "cat", "girl", "butler", "gardener")
+
+
+@pytest.mark.parametrize(
+    ("lexicon", "message"),
+    [
+        (["d: the", "n dog cat"], ":2:1: write a word class and its words"),
+        (["d: the", "n:"], ":2:1: the word class 'n' needs"),
+        ({"_d": "the"}, "the word class '_d' needs"),
+        ({}, "the lexicon is empty"),
+        ({**LEXICON, "v2": "dog"}, ":1:1: 'dog' is in the classes n and v2"),
+    ],
+)
+def test_mistakes_in_the_lexicon(lexicon, message):
+    with pytest.raises(NeuroactrError, match=message):
+        induce_grammar(SENTENCES, lexicon)

@@ -1,6 +1,7 @@
 """The learner on held-out equations, and its refusals."""
 
 import runpy
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ FURTHER = runpy.run_path(str(HERE / "further_tasks.py"))
 TASKS = {folder.name: {path.stem: path.read_text() for path in folder.glob("*.eq")} for folder in FOLDERS}
 TASKS |= {name: files for name, files in FURTHER["TASKS"].items() if name not in FURTHER["UNSOLVED"]}
 REVERSE = TASKS["reverse"]["examples"].splitlines()[1:]
+CLASSES = "ynnyyynynnynnyyynn"
 
 
 def learned(name):
@@ -109,6 +111,46 @@ def test_an_argument_that_never_varies_stays_in_the_pattern():
 def test_a_list_of_the_examples_is_never_offered_as_a_rule(examples, advice):
     with pytest.raises(InductionError, match=f"too few examples.*{advice}"):
         induce(examples)
+
+
+def numbered(results):
+    return [f"f({n}) = {result}" for n, result in enumerate(results.split())]
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [
+        numbered("3 6 3 4"),  # two exceptions, and a line through the other two
+        numbered("no yes no no yes yes yes no no no yes"),
+        numbered("no yes no yes no yes yes no"),
+        [f"f({at // 4},{at % 4}) = {x}" for at, x in enumerate("nnyyynnnnnyynynn")],
+        [f"f({','.join(row)}) = {x}" for row, x in zip(product("abc", "def", "gh"), CLASSES, strict=True)],
+        ["f(X,X) = true"],
+        # Numbers that do not just count off the elements are no labels.
+        ["sort([]) = []", "sort([2]) = [2]", "sort([3,1]) = [1,3]", "sort([2,3,1]) = [1,2,3]"],
+        # Without the calls that it needs, leq is fitted by three cases with two examples each.
+        [f"leq({a},{b}) = {str(a <= b).lower()}" for a, b in ("00", "02", "11", "20", "21", "22")],
+    ],
+)
+def test_rules_that_fit_by_chance_are_refused(examples):
+    with pytest.raises(InductionError, match="too few examples"):
+        induce(examples)
+
+
+def test_no_rule_for_inputs_of_any_size_copies_one_example():
+    lines = TASKS["tower"]["examples"].splitlines()[-4:]
+    with pytest.raises(InductionError):
+        induce(lines, [TASKS["tower"]["background"]], seconds=0.5)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda xs: xs[::-1], lambda xs: xs[-1], lambda xs: xs[:-1], lambda xs: len(xs) + 1]
+)
+def test_numbers_that_count_off_the_elements_are_labels(function):
+    lists = [list(range(1, size + 1)) for size in range(1, 6)]
+    rules = induce([f"f({xs}) = {function(xs)}" for xs in lists])
+    unseen = [9, 0, 4, 4, 17, 2, 30]
+    assert rules.test([f"f({unseen}) = {function(unseen)}"]).failures == ()
 
 
 def test_the_time_limit_is_reported_with_the_examples_that_would_help():
