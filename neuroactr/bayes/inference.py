@@ -134,8 +134,8 @@ def infer(
     chosen = choose_device(device, worlds)
     dropping, weighting = (observed, {}) if method == "drop" else ({}, observed)
     with torch.inference_mode(), threads_for(0), progress_bar(progress, worlds, "worlds") as show:
-        sampler = Sampler(simulated, copied, dropping, weighting, drawable.allowed, seed, chosen)
-        tally = sampler.run(worlds, lambda drawn: show(lambda: drawn))
+        sampler = Sampler(simulated, copied, dropping, weighting, drawable.allowed, worlds, seed, chosen)
+        tally = sampler.run(lambda drawn: show(lambda: drawn))
     _check_enough(tally, support, worlds, encoding == "exact" and method == "weight")
     history = [_by_state(network, observed, support.allowed, each) for each in tally.history()]
     return Inference(

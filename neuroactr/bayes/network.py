@@ -147,6 +147,9 @@ def _parents_first(nodes: Mapping[str, Node]) -> list[Node]:
         for parent in node.parents:
             if parent not in nodes:
                 raise node.fault(f"'{node.name}' has the unknown parent '{parent}'. {nearest(parent, nodes)}")
+    position = {name: k for k, name in enumerate(nodes)}
+    if all(position[parent] < position[name] for name, node in nodes.items() for parent in node.parents):
+        return list(nodes.values())
     sorter = graphlib.TopologicalSorter({name: node.parents for name, node in nodes.items()})
     try:
         return [nodes[name] for name in sorter.static_order()]

@@ -110,7 +110,7 @@ class Recall(Task):
             rivals = {f"<= {other}": "=count" for other in self.symbols if other != state}
             model.p(
                 f"answer-{state}",
-                {"=goal": {"step": "decide", state: "=count", f"> {state}": 0, **rivals}},
+                {"=goal": {"step": "decide", "answer": None, state: "=count", f"> {state}": 0, **rivals}},
                 {"=goal": {"step": "answered", "answer": state}, "!output!": state},
             )
 

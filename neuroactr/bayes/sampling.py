@@ -1,7 +1,8 @@
 """Streams worlds through the engine in blocks, and weights or drops them by the evidence."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,10 +19,27 @@ from neuroactr.bayes.worlds import Drawn, Entries, Offsets, Worlds, first_states
 from neuroactr.engine.devices import block_size
 
 _BLOCK_SLOTS, _SMALLEST_BLOCK = 128, 2048  # worlds of more slots than this come in smaller blocks
-# Adaptation may use this share of the worlds, in rounds of these sizes. It ends at this efficiency.
-_ADAPTING, _ROUNDS, _SMALLEST_ROUND, _LARGEST_ROUND, _EFFICIENT = 0.25, 10, 500, 16_384, 0.5
+# Adaptation may use this share of the worlds, in this many rounds of these sizes.
+_ADAPTING, _ROUNDS, _SMALLEST_ROUND, _LARGEST_ROUND = 0.25, 10, 500, 16_384
+_EFFICIENT, _POOR = 0.5, 0.15  # shares of worlds that are effective
 _PATIENCE = 3  # rounds that bring no gain
-_STEADY_WORLDS = 200  # the effective number to which a round's weights are evened out
+_STEADY_WORLDS = 100  # the effective number to which a round's weights are evened out
+_DOUBT = 0.3  # the confidence of a cautious guess
+
+
+class _Source(NamedTuple):
+    """Tables to draw from."""
+
+    tables: Tables
+    offsets: Float[Tensor, " production"]
+    log_ratios: Float[Tensor, " entry"]  # what each entry adds to the log of a world's weight
+
+
+class _Round(NamedTuple):
+    source: _Source
+    tally: Tally
+    efficiency: float
+    seen: Tables  # see `Proposals.improved`
 
 
 class Sampler:
@@ -34,82 +52,102 @@ class Sampler:
         dropping: Observed,
         weighting: Observed,
         allowed: Allowed,
+        worlds: int,
         seed: int,
         device: torch.device,
     ) -> None:
-        self._network, self._allowed, self._device = network, allowed, device
-        self._proposals, encoding = Proposals(network, weighting, allowed), Encoding(network, dropping)
+        self._allowed, self._count, self._device = allowed, worlds, device
+        self._proposals = Proposals(network, weighting, allowed, 0 if copies else worlds)
+        network = self._network = self._proposals.network
+        encoding = Encoding(network, dropping)
         self._entries = Entries(network, self._proposals.leaning, device) if weighting else None
-        self._offsets = None
+        self._first = self._source(self._proposals.plain() if copies else self._proposals.guessed())
         if copies:
             # Copies cannot lean by degrees, so the states that the evidence rules out just lose theirs.
-            tables = self._proposals.plain()
-            counts = [count * (table > 0) for count, table in zip(copies.counts, tables, strict=True)]
+            counts = [
+                count * (table > 0) for count, table in zip(copies.counts, self._first.tables, strict=True)
+            ]
             model = with_productions(encoding.builder().sgp(er=True), encoding.copied(counts))
         else:
-            model, tables = encoding.exact(), self._proposals.first()
-            self._offsets = Offsets(len(model.productions)) if weighting else None
+            model = encoding.exact()
+        self._offsets = Offsets(len(model.productions)) if weighting and not copies else None
         self._worlds = Worlds(encoding, model, self._offsets, seed, device)
-        self._draw_from(tables)
 
-    def _draw_from(self, tables: Tables) -> None:
+    def _source(self, tables: Tables) -> _Source:
         true, drawn = flat(self._network.tables), flat(tables)
         fitting = flat([table * allowed for table, allowed in zip(tables, self._allowed, strict=True)]) > 0
         with np.errstate(divide="ignore", invalid="ignore"):
             lean = np.log(drawn) - np.log(true)
-        self._tables = tables
-        self._log_ratios = torch.as_tensor(np.where(fitting, -lean, -np.inf), device=self._device)
-        if self._offsets:
-            self._offsets.values.copy_(torch.as_tensor(lean[true > 0]))
+        parts = lean[true > 0], np.where(fitting, -lean, -np.inf)
+        return _Source(tables, *(torch.as_tensor(part, device=self._device) for part in parts))
 
-    def run(self, worlds: int, watch: Callable[[int], None]) -> Tally:
-        """Simulate this many worlds, and return the tally of those that came from the best tables."""
-        tally = self._adapt(worlds) if self._offsets else self._new_tally()
+    def run(self, watch: Callable[[int], None]) -> Tally:
+        """Simulate the worlds, and return the tally of all but those that only served adaptation."""
+        sources, tally = self._adapt() if self._offsets else ([self._first], self._new_tally())
         most = block_size(self._device) * _BLOCK_SLOTS // max(len(self._network.nodes), _BLOCK_SLOTS)
-        while left := worlds - self._worlds.drawn:
-            blocks = math.ceil(left / max(most, _SMALLEST_BLOCK))
-            tally.add(self._draw(math.ceil(left / blocks))[0])
+        while left := self._count - self._worlds.drawn:
+            blocks = math.ceil(left / max(most, _SMALLEST_BLOCK) / len(sources))
+            tally.add(self._draw(sources, math.ceil(left / blocks))[0])
             watch(self._worlds.drawn)
         return tally
 
     def _new_tally(self) -> Tally:
         return Tally(first_states(self._network)[-1])
 
-    def _draw(self, count: int) -> tuple[Drawn, Int[Tensor, "table world"] | None]:
-        drawn = self._worlds.draw(count)
+    def _draw(
+        self, sources: Sequence[_Source], count: int
+    ) -> tuple[Drawn, Int[Tensor, "table world"] | None]:
+        """Draw from the sources in turn, and weight each world as if it had come from any of them."""
         if self._entries is None:
-            return drawn, None
-        entries = self._entries(drawn.states)
-        ratios = self._log_ratios.index_select(0, entries.view(-1)).view(entries.shape)
-        return Drawn(drawn.states, ratios.sum(dim=0)), entries
+            return self._worlds.draw(count), None
+        states = torch.empty(len(self._network.nodes), count, dtype=torch.int64, device=self._device)
+        for turn, source in enumerate(sources):
+            if self._offsets:
+                self._offsets.values.copy_(source.offsets)
+            share = states[:, turn :: len(sources)]
+            share.copy_(self._worlds.draw(share.shape[1]).states)
+        entries = self._entries(states)
+        ratios = [
+            each.log_ratios.index_select(0, entries.view(-1)).view_as(entries).sum(0) for each in sources
+        ]
+        return Drawn(states, math.log(len(sources)) - torch.stack(ratios).neg().logsumexp(dim=0)), entries
 
-    def _adapt(self, worlds: int) -> Tally:
-        """Fit the tables to the weighted worlds of each round in turn, and keep the most efficient ones."""
-        size = min(max(int(worlds * _ADAPTING / _ROUNDS), _SMALLEST_ROUND), _LARGEST_ROUND)
-        best, best_tables, waited = self._new_tally(), self._tables, 0
-        while self._worlds.drawn + size <= worlds * _ADAPTING and waited < _PATIENCE:
-            (drawn, entries), tally = self._draw(size), self._new_tally()
-            tally.add(drawn)
+    def _adapt(self) -> tuple[list[_Source], Tally]:
+        """Improve the tables round by round. Return those to go on with, and the tally that they have."""
+        size = min(max(int(self._count * _ADAPTING / _ROUNDS), _SMALLEST_ROUND), _LARGEST_ROUND)
+        if not (rounds := int(self._count * _ADAPTING // size)):
+            return [self._first], self._new_tally()
+        best = latest = self._try(self._first, size)
+        waited = 0
+        while self._worlds.drawn < rounds * size and best.efficiency < _EFFICIENT and waited < _PATIENCE:
+            latest = self._try(
+                self._source(self._proposals.improved(latest.source.tables, latest.seen)), size
+            )
+            gained = latest.efficiency > 1.1 * best.efficiency
             # Among very few effective worlds, a round can improve the tables and show no gain as yet.
-            gained = tally.efficiency > 1.1 * best.efficiency or 0 < tally.effective < _STEADY_WORLDS
-            waited = 0 if gained else waited + 1
-            if tally.efficiency >= best.efficiency or best.effective < _STEADY_WORLDS:
-                best, best_tables = tally, self._tables
-            if best.efficiency >= _EFFICIENT:
-                break
-            if tally.effective and entries is not None:
-                weights = _squared_weights(drawn.log_weights).repeat(len(entries))
-                seen = entries.view(-1).bincount(weights, len(self._log_ratios)).cpu().numpy()
-                self._draw_from(self._proposals.improved(self._tables, shaped(seen, self._tables)))
-        self._draw_from(best_tables)
-        return best
+            waited = 0 if gained or 0 < latest.tally.effective < _STEADY_WORLDS else waited + 1
+            best = latest if gained else best
+        if best.efficiency >= _POOR:
+            return [best.source], best.tally
+        # Poor tables may all but miss some worlds. A mixture caps each weight at 3 times its plain one.
+        cautious = map(self._source, (self._proposals.guessed(_DOUBT), self._proposals.plain()))
+        return [best.source, *cautious], self._new_tally()
+
+    def _try(self, source: _Source, size: int) -> _Round:
+        (drawn, entries), tally = self._draw([source], size), self._new_tally()
+        tally.add(drawn)
+        seen = np.zeros(len(source.log_ratios))
+        if tally.effective and entries is not None:
+            weights = _squared_weights(drawn.log_weights).repeat(len(entries))
+            seen = entries.view(-1).bincount(weights, len(seen)).cpu().numpy()
+        return _Round(source, tally, tally.effective / size, shaped(seen, source.tables))
 
 
 def _squared_weights(log_weights: Float[Tensor, " world"]) -> Float[Tensor, " world"]:
-    """Return squares that sum to the effective number of worlds, evened out if a few would have it all."""
+    """Return the squares, evened out if a few would dominate, and scaled to sum to their effective number."""
     wanted = min(_STEADY_WORLDS, int(log_weights.isfinite().sum()) / 2)
-    for power in 0.7 ** np.arange(20):
+    for power in 2 * 0.7 ** np.arange(20):
         shares = (power * log_weights).softmax(dim=0)
         if (effective := 1 / shares.square().sum()) >= wanted:
             break
-    return (shares * effective).square()
+    return shares * effective

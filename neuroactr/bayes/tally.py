@@ -63,10 +63,6 @@ class Tally:
         return float(self._totals[0] ** 2 / self._totals[1]) if self._totals[1] else 0.0
 
     @property
-    def efficiency(self) -> float:
-        return self.effective / max(self.worlds, 1)
-
-    @property
     def log_mean_weight(self) -> float:
         """The log of the estimated probability of the evidence."""
         return self._scale + math.log(self._totals[0] / self.worlds)

@@ -167,3 +167,25 @@ def test_tables_can_be_learned():
         (-(torch.tensor([0.8, 0.2]) * learner(worlds=4000)["a"][:2].log()).sum()).backward()
         optimiser.step()
     assert learner.network().tables[0].tolist() == pytest.approx([0.8, 0.2, 0], abs=0.02)
+
+
+def test_causes_that_the_evidence_ties_together_are_drawn_together():
+    # Each of twelve pairs is seen to differ. Drawn apart, one world in 4,096 would have a weight.
+    nodes = []
+    for k in range(12):
+        nodes += [noisy(f"a{k}", [], lambda: 0.3), noisy(f"b{k}", [], lambda: 0.6)]
+        nodes.append(noisy(f"differ{k}", [f"a{k}", f"b{k}"], lambda a, b: float(a != b)))
+    result = infer(BayesianNetwork(nodes), {f"differ{k}": "yes" for k in range(12)}, worlds=10_000)
+
+    assert result.effective_worlds > 4000
+    assert result.posteriors["a7"]["yes"] == pytest.approx(0.3 * 0.4 / (0.3 * 0.4 + 0.7 * 0.6), abs=0.025)
+
+
+def test_a_mixture_of_tables_is_weighted_rightly(garden, exact, monkeypatch):
+    monkeypatch.setattr("neuroactr.bayes.sampling._POOR", 2)
+    result = infer(BayesianNetwork(garden), {"grass": "12+"}, worlds=50_000)
+    truth, chance = exact(garden, {"grass": "12+"})
+
+    assert result.counted_worlds < result.worlds
+    assert abs(z_scores(result, truth)).max() < 4
+    assert result.evidence_probability == pytest.approx(chance, abs=4 * result.evidence_probability_error)
