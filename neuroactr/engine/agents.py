@@ -12,10 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from neuroactr.engine.core import Core
+from neuroactr.engine.drivers import Driver
 from neuroactr.engine.engine import Engine
-from neuroactr.engine.noise import agent_keys
 from neuroactr.engine.plan import buffers_used
-from neuroactr.engine.run import Driver, Run
+from neuroactr.engine.run import Run
 from neuroactr.engine.task import Task
 from neuroactr.equations import Noise
 from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
@@ -127,16 +127,22 @@ class Agents(nn.Module):
     def split(self, most: int) -> Iterator["Agents"]:
         """Yield these agents in even blocks of at most `most`. Each does what it would have done here."""
         size = -(-self.count // -(-self.count // most))
-        for start in range(0, self.count, size):
-            block = copy.copy(self)
-            block.first, block.count = self.first + start, min(size, self.count - start)
-            tensors = {**self._buffers, **self._parameters}
-            block._parameters = {}
-            block._buffers = {
-                name: values[start : start + size] if values is not None and values.numel() > 1 else values
-                for name, values in tensors.items()
-            }
-            yield block
+        return (self.part(start, start + size) for start in range(0, self.count, size))
+
+    def part(self, start: int, stop: int) -> "Agents":
+        """Return the agents at these positions."""
+        block = copy.copy(self)
+        block.first, block.count = self.first + start, min(stop, self.count) - start
+        block._parameters = {}
+        block._buffers = {
+            name: values[start:stop] if values is not None and values.numel() > 1 else values
+            for name, values in {**self._buffers, **self._parameters}.items()
+        }
+        return block
+
+    @property
+    def device(self) -> torch.device:
+        return self._here.device
 
     def start(
         self,
@@ -144,7 +150,7 @@ class Agents(nn.Module):
         *,
         traced: bool = False,
         details: bool = False,
-        driver: Driver = "indexed",
+        driver: Driver = "auto",
     ) -> Run:
         """Return a new run at time 0.
 
@@ -153,16 +159,11 @@ class Agents(nn.Module):
         """
         if traced and self.count > 1:
             raise NeuroactrError("a trace is of one agent. Give `count=1`, and its number as `first`.")
-        device = self._here.device
+        device = self.device
         self._check_ranges()  # an optimiser may have moved them
         core = Core(self._itemised(), self._given(), dict(self.networks), self.noise, device)
         engine = Engine(core, task, "trace" if traced else "details" if details else None)
-        run = Run(engine, core.schema.new_state(self.count, device), driver)
-        everyone = run.everyone
-        core.key[everyone] = agent_keys(self.seed, self.first, self.count, device)
-        core.agent[everyone] = self.first + everyone.agents
-        engine.start(everyone)
-        return run
+        return Run(engine, core.schema.new_state(self.count, device), driver).begin(self.seed, self.first)
 
     def forward(self, task: Task | None = None, seconds: float | None = None) -> Run:
         """Run the task to its end or, if `seconds` is given, for at most that long."""

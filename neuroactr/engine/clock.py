@@ -9,7 +9,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.rows import Rows
+from neuroactr.engine.rows import Rows, Scalar
 from neuroactr.engine.state import Field, Schema, State
 from neuroactr.equations.parameters import PerAgent
 
@@ -47,6 +47,17 @@ def drift_of(seconds: PerAgent) -> PerAgent:
     return seconds - seconds.detach() if isinstance(seconds, Tensor) and seconds.requires_grad else 0.0
 
 
+class _Due(Field):
+    """The times of one kind of event. The host notes when there are none, and then spends nothing on it."""
+
+    def __setitem__(self, rows: Rows, values: Tensor | Scalar) -> None:
+        super().__setitem__(rows, values)
+        if isinstance(values, Tensor) or values != NEVER:
+            rows.state.idle.discard(self)
+        elif self not in rows.state.idle and rows.leave_all(self.of(rows.state), NEVER):
+            rows.state.idle.add(self)
+
+
 class Timer:
     """At most one pending event per agent."""
 
@@ -67,11 +78,20 @@ class Timer:
         self.due[rows] = NEVER
 
     def pending(self, rows: Rows) -> Bool[Tensor, " row"]:
-        return self.due[rows] != NEVER
+        return rows.full(False) if self.due in rows.state.idle else self.due[rows] != NEVER
+
+    def awaiting(self, everyone: Rows) -> Rows:
+        """Return the agents that have the event pending."""
+        if self.due in everyone.state.idle:
+            return everyone.nobody()
+        return everyone.where(self.due.of(everyone.state) != NEVER)
 
     def ring(self, everyone: Rows) -> Rows:
         """Return the agents whose event is due at this instant, and take it off their schedule."""
-        rows = everyone.where(self.due.of(everyone.state) == self._clock.instant.of(everyone.state))
+        state = everyone.state
+        if self.due in state.idle:
+            return everyone.nobody()
+        rows = everyone.where(self.due.of(state) == self._clock.instant.of(state))
         if rows:
             self.cancel(rows)
             if self._drift and self._clock.drifts:
@@ -105,11 +125,12 @@ class Clock:
         A `prompt` event only ever comes at the time of another, so it needs no drift of its own.
         """
         drift = self._schema.field(0.0) if self.drifts and not prompt else None
-        timer = Timer(self, self._schema.field(NEVER), drift)
+        timer = Timer(self, self._schema.field(NEVER, kind=_Due), drift)
         (self.task_timers if task else self.model_timers).append(timer)
         return timer
 
     def earliest(self, state: State, timers: Sequence[Timer] | None = None) -> Int[Tensor, " agent"]:
         """Return the time of each agent's next event, or `NEVER`."""
         timers = self.model_timers + self.task_timers if timers is None else timers
-        return functools.reduce(torch.minimum, (timer.due.of(state) for timer in timers))
+        times = [timer.due.of(state) for timer in timers if timer.due not in state.idle]
+        return functools.reduce(torch.minimum, times) if times else timers[0].due.of(state)

@@ -28,6 +28,8 @@ class Engine:
     def __init__(self, core: Core, task: Task | None, watching: Watching) -> None:
         self.core, self.lab = core, Lab(core)
         self.lab.engine = self
+        # Whether all its code is known to stay in range for agents outside the rows.
+        self.maskable = getattr(task, "maskable", False) if task else not core.networks
         display = self.lab.display
         self.experiment = task.stage(self.lab) if task else Experiment(self.lab)
         self._scenery = display.add([core.model.features]) if core.model.features else None
@@ -75,6 +77,8 @@ class Engine:
         """Bring a blank state to time 0."""
         self.core.start(everyone)
         self.reserve(everyone.state, 1)
+        for timer in self.core.clock.model_timers:
+            timer.cancel(everyone)  # which tells the host that it is idle
         self._load(everyone)
         self.experiment.start(everyone)
 
@@ -111,15 +115,15 @@ class Engine:
         if ringing := self.lab.timer.ring(everyone):
             self.experiment.on_timer(ringing)
         if pacer:
-            pacer.note_trials()
+            pacer.note_trials(everyone.state)
         for module in self.modules:
             module.before_firing(everyone)
         if firing := self.procedural.firing.ring(everyone):
-            productions = self.procedural.fire(firing)
+            fired = self.procedural.fire(firing)
         for module in self.modules:
             module.after_firing(everyone)
         if firing:
-            self.procedural.finish_firing(firing, productions)
+            self.procedural.finish_firing(firing, fired)
         for module in self.modules:
             module.at_last(everyone)
         self._resolve(everyone)
@@ -128,16 +132,14 @@ class Engine:
         """Set each agent's instant: the time of its next event, or -1 if it sits this step out."""
         clock, state, status = self.core.clock, everyone.state, self.lab.status
         own, running = clock.earliest(state, clock.model_timers), status.of(state) == RUNNING
-        upcoming, moving = own, None
         if pacer:
             busy = running & (own < self.lab.timer.due.of(state)) & (own <= self.deadline.of(state))
-            moving = pacer.movers(running, busy)
-        if moving is None:
-            if self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
-                self.experiment.on_idle(idle)
-                own = clock.earliest(state, clock.model_timers)
-            upcoming = torch.minimum(own, self.lab.timer.due.of(state))
-            moving = (upcoming <= self.deadline.of(state)) & (status.of(state) == RUNNING)
+            running = pacer.free(state, running, busy)
+        if self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
+            self.experiment.on_idle(idle)
+            own, running = clock.earliest(state, clock.model_timers), running & (status.of(state) == RUNNING)
+        upcoming = torch.minimum(own, self.lab.timer.due.of(state))
+        moving = (upcoming <= self.deadline.of(state)) & running
         instant = clock.instant.of(state).copy_(upcoming.where(moving, -1))
         torch.maximum(clock.now.of(state), instant, out=clock.now.of(state))
 

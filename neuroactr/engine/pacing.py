@@ -1,5 +1,6 @@
 """Keeps a batch in step, which saves calls and changes no result."""
 
+import torch
 from jaxtyping import Bool
 from torch import Tensor
 
@@ -13,30 +14,27 @@ class Pacer:
 
     Agents that start a trial together do the same things in the same steps, so a step has few kinds
     of work, each for many agents. Waiting is free for an agent, since it has its own clock.
+    All that it knows is in tensors, so that a CUDA graph can hold it.
     """
 
     def __init__(self, trials_done: Field, state: State) -> None:
-        self._done, self._state = trials_done, state
-        self._steps = 0  # since agents were last let go
-        self._patience: int | None = None
-        self.note_trials()
+        with torch.inference_mode(False):  # a run may go on in another mode
+            self._done, self._begun = trials_done, trials_done.of(state).clone()
+            self._credit = self._begun.new_zeros(())  # how much longer the others will wait
+            self._holding = self._begun.new_zeros((), dtype=torch.bool)
 
-    def note_trials(self) -> None:
+    def note_trials(self, state: State) -> None:
         """In a step in which all agents move, take the trials that they are in as begun."""
-        if not self._steps:
-            self._begun = self._done.of(self._state).clone()
+        torch.where(self._holding, self._begun, self._done.of(state), out=self._begun)
 
-    def movers(
-        self, running: Bool[Tensor, " agent"], busy: Bool[Tensor, " agent"]
-    ) -> Bool[Tensor, " agent"] | None:
-        """Return those of the `busy` agents that alone are to move in this step, or None to let all go."""
-        self._steps += 1
-        busy = busy & (self._done.of(self._state) == self._begun)
-        behind = int(busy.count_nonzero())
-        # A few slow agents must not hold up the rest for long: they can join a later start.
-        if self._patience is None and 2 * behind <= int(running.count_nonzero()):
-            self._patience = 2 * self._steps + _SLACK
-        if behind and (self._patience is None or self._steps < self._patience):
-            return busy
-        self._steps, self._patience = 0, None
-        return None
+    def free(
+        self, state: State, running: Bool[Tensor, " agent"], busy: Bool[Tensor, " agent"]
+    ) -> Bool[Tensor, " agent"]:
+        """Return the agents that may move in this step: some of the `busy` ones, or else all `running`."""
+        busy = busy & (self._done.of(state) == self._begun)
+        behind = busy.count_nonzero()
+        # A few slow agents may hold up the rest for as long as most were busy. Then they join a later start.
+        self._credit.sub_(running.count_nonzero().sub_(behind, alpha=2).sign_())
+        torch.logical_and(behind, self._credit > -_SLACK, out=self._holding)
+        self._credit.mul_(self._holding)
+        return torch.where(self._holding, busy, running)

@@ -10,8 +10,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
-from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Field, Scalar, State
+from neuroactr.engine.rows import Rows, Scalar
+from neuroactr.engine.state import Field, State
 from neuroactr.engine.values import NIL, equal
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.printing import show
@@ -135,7 +135,7 @@ class Records:
             "trial": np.tile(trials, len(numbers)),
         }
         for name, tensor in self.tensors(state).items():
-            values = tensor.detach()[:, part].flatten().cpu().numpy()
+            values = tensor.detach()[:, part].to("cpu", copy=True).flatten().numpy()
             if name in self._joined:
                 columns |= {str(key): cells.array.take(values) for key, cells in self._joined[name].items()}
             elif self._kinds[name] in (bool, int, float):
@@ -144,10 +144,10 @@ class Records:
                 which, distinct = pd.factorize(values)
                 labels = [self._label(name, value) for value in distinct.tolist()]
                 columns[name] = pd.array(labels, dtype="str").take(which)
-        if only is not None:
-            return pd.DataFrame(columns)
-        done = self.done.of(state).cpu().numpy().repeat(self.trials)
-        return pd.DataFrame(columns)[columns["trial"] <= done].reset_index(drop=True)
+        table, done = pd.DataFrame(columns, copy=False), self.done.of(state).cpu().numpy()
+        if only is not None or done.min() >= self.trials:
+            return table
+        return table[columns["trial"] <= done.repeat(self.trials)].reset_index(drop=True)
 
     def _label(self, column: str, value: int) -> str | None:
         labels = self._kinds[column]

@@ -37,6 +37,7 @@ class Registers:
 
     def __init__(self, schema: Schema) -> None:
         self.field = schema.field(NIL, SINK_COLUMN + 1)
+        self.field.by_column = True
 
     @property
     def width(self) -> int:
@@ -54,8 +55,7 @@ class Registers:
 
     def rename(self, rows: Rows, old: int, new: Int[Tensor, " row"]) -> None:
         """Replace the chunk name `old` wherever it is held."""
-        held = self.field[rows]
-        self.field[rows] = held.addcmul_((held == old).long(), (new - old)[:, None])
+        rows.replace(self.field.of(rows.state), old, new)
 
     def start(self, everyone: Rows) -> None:
         self.field.set_columns(everyone, ZERO_COLUMN, 0)

@@ -2,9 +2,10 @@
 
 Modules are written once against `Rows`. `Indexed` rows hold only the agents concerned, which is
 the least work on a CPU. `Masked` rows always span the batch, so no shape depends on the data and
-nothing is read back from the device. `fusion.recording.Recorded` rows stand for any one agent.
+nothing is read back from the device.
 """
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -19,7 +20,8 @@ if TYPE_CHECKING:
 Scalar = bool | int | float
 
 # Wide work is cut into pieces of about this many elements, which bounds memory and suits the cache.
-_PIECE = 1 << 19
+_PIECE, _GPU_PIECE = 1 << 19, 1 << 26
+MANY = 512  # agents, for whom an element saved matters more than a call
 
 
 class Rows(ABC):
@@ -78,16 +80,30 @@ class Rows(ABC):
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
         """Set each agent's own entries of the second axis, in place."""
 
+    @abstractmethod
     def read_at(self, data: Tensor, index: Int[Tensor, "#row *entry"]) -> Tensor:
         """Return each agent's own entries of the second axis."""
-        flat = self._flat(data, index)
-        if flat.dim() == 1:
-            return data.flatten(0, 1).index_select(0, flat)
-        return data.flatten(0, 1).index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
 
-    def _flat(self, data: Tensor, index: Tensor) -> Tensor:
-        agents = self.agents if index.dim() == 1 else self.agents.view(-1, *[1] * (index.dim() - 1))
-        return torch.add(index, agents, alpha=data.shape[1]).contiguous()
+    @abstractmethod
+    def all(self) -> "Rows":
+        """Return all of these rows, as rows within them."""
+
+    def distinct(self, keys: Int[Tensor, " row"], count: int) -> list[int] | None:
+        """Return the keys, all below `count`, that these agents have, if that is quick to find out."""
+        return None
+
+    def nobody(self) -> "Rows":
+        """Return none of these rows."""
+        return self.where(self.full(False))
+
+    def leave_all(self, data: Int[Tensor, " agent"], highest: int) -> bool:
+        """Tell whether it is known that, with these agents at the `highest` value, all agents are."""
+        return False
+
+    def replace(self, data: Int[Tensor, "agent column"], old: int, new: Int[Tensor, " row"]) -> None:
+        """Put each agent's `new` value wherever it has the `old` one."""
+        held = self.read(data)
+        self.write(data, torch.where(held == old, new[:, None], held))
 
     def full(self, value: float, *shape: int, dtype: torch.dtype | None = None) -> Tensor:
         """Return a tensor of `value` that belongs to these rows."""
@@ -109,20 +125,48 @@ class Indexed(Rows):
         return self.size > 0
 
     def where(self, holds: Bool[Tensor, " row"]) -> "Indexed":
-        return self._at(holds.nonzero().view(-1))
-
-    def _at(self, positions: Int[Tensor, " row"]) -> "Indexed":
-        size = positions.shape[0]
+        # On a CPU, counting is much quicker than listing. On a GPU each is a wait.
+        positions = None if holds.is_cpu else holds.nonzero()
+        size = int(holds.count_nonzero()) if positions is None else positions.shape[0]
         if size == self.size:
             return Indexed(self.state, self.agents)
-        if size == 0 or self.size == self.state.count:
+        if size == 0:
+            return self.nobody()
+        return self._at((holds.nonzero() if positions is None else positions).view(-1))
+
+    def all(self) -> "Indexed":
+        return Indexed(self.state, self.agents)
+
+    def distinct(self, keys: Int[Tensor, " row"], count: int) -> list[int] | None:
+        if self.size == 1:
+            return keys.tolist()
+        return [key for key, size in enumerate(keys.bincount().tolist()) if size] if count <= MANY else None
+
+    def nobody(self) -> "Indexed":
+        none = _no_agents(self.agents.device)
+        return Indexed(self.state, none, none)
+
+    def leave_all(self, data: Int[Tensor, " agent"], highest: int) -> bool:
+        return self.size == self.state.count or (data.is_cpu and int(data.min()) == highest)
+
+    def replace(self, data: Int[Tensor, "agent column"], old: int, new: Int[Tensor, " row"]) -> None:
+        if self.size < MANY:
+            super().replace(data, old, new)
+            return
+        looked_at = data if 8 * self.size > self.state.count else self.read(data)
+        for column in (looked_at == old).view(torch.uint8).amax(dim=0).nonzero().view(-1).tolist():
+            held = self.read(data[:, column])
+            self.write(data[:, column], new.where(held == old, held))
+
+    def _at(self, positions: Int[Tensor, " row"]) -> "Indexed":
+        if self.size == self.state.count:
             return Indexed(self.state, positions, positions)
         return Indexed(self.state, self.agents.index_select(0, positions), positions)
 
     def split(self, keys: Int[Tensor, " row"], count: int) -> Iterator[tuple[int, "Indexed"]]:
         for key, size in enumerate(keys.bincount().tolist()):
             if key and size:
-                yield key, self.on_host() if size == self.size else self.where(keys == key)
+                yield key, self.all() if size == self.size else self._at((keys == key).nonzero().view(-1))
 
     def pick(self, values: Tensor) -> Tensor:
         return values if self._positions is None else values.index_select(0, self._positions)
@@ -134,18 +178,20 @@ class Indexed(Rows):
         return min(max(int(counts.max()), 1), limit) if self.size else 1
 
     def pieces(self, width: int) -> Iterator["Indexed"]:
-        step = max(_PIECE // max(width, 1), 1)
+        step = max((_PIECE if self.agents.is_cpu else _GPU_PIECE) // max(width, 1), 1)
         if step >= self.size:
-            yield self.on_host()
+            yield self.all()
         else:
             yield from map(self._at, torch.arange(self.size, device=self.agents.device).split(step))
 
     def on_host(self) -> "Indexed":
-        return Indexed(self.state, self.agents)
+        return self.all()
 
     def read(self, data: Tensor) -> Tensor:
         if self.size == self.state.count:
             return data.clone(memory_format=torch.contiguous_format)
+        if lies_by_column(data):
+            return data.gather(0, self.agents.unsqueeze(1).expand(-1, data.shape[1]))
         return data.index_select(0, self.agents)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
@@ -160,10 +206,20 @@ class Indexed(Rows):
         # Autograd would save the index, which its owner may change.
         if data.dim() == index.dim() == 2 and index.shape[0] == self.state.count and not data.requires_grad:
             return data.gather(1, index)
-        return super().read_at(data, index)
+        entries, flat = self._flat(data, index)
+        if flat.dim() == 1:
+            return entries.index_select(0, flat)
+        return entries.index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
+
+    def _flat(self, data: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        """Return `data` with its first two axes as one, and the index along that."""
+        agents = self.agents if index.dim() == 1 else self.agents.view(-1, *[1] * (index.dim() - 1))
+        if lies_by_column(data):
+            return data.T.view(-1), torch.add(agents, index, alpha=data.shape[0]).contiguous()
+        return data.flatten(0, 1), torch.add(index, agents, alpha=data.shape[1]).contiguous()
 
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
-        _scatter(data.flatten(0, 1), self._flat(data, index), values)
+        _scatter(*self._flat(data, index), values)
 
 
 class Masked(Rows):
@@ -181,10 +237,17 @@ class Masked(Rows):
         return True
 
     def where(self, holds: Bool[Tensor, " row"]) -> "Masked":
-        return Masked(self.state, self.agents, self.mask & holds)
+        return self._under(self.mask & holds)
+
+    def all(self) -> "Masked":
+        return self
+
+    def _under(self, mask: Bool[Tensor, " row"]) -> "Masked":
+        return Masked(self.state, self.agents, mask)
 
     def split(self, keys: Int[Tensor, " row"], count: int) -> Iterator[tuple[int, "Masked"]]:
-        return ((key, self.where(keys == key)) for key in range(1, count))
+        masks = (keys == torch.arange(1, count, device=keys.device)[:, None]) & self.mask
+        return enumerate([self._under(mask) for mask in masks.unbind()], 1)
 
     def pick(self, values: Tensor) -> Tensor:
         return values
@@ -210,14 +273,33 @@ class Masked(Rows):
         else:
             data.masked_fill_(self._mask_for(data), values)
 
+    def read_at(self, data: Tensor, index: Int[Tensor, "#row *entry"]) -> Tensor:
+        return data[self._entries(data, index)]
+
+    def _entries(self, data: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+        # Autograd would save the index, which its owner may change.
+        return self.agents.view(-1, *[1] * (index.dim() - 1)), index.clone() if data.requires_grad else index
+
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
-        _scatter(data.flatten(0, 1), self._flat(data, index), self._blend(values, self.read_at(data, index)))
+        values = self._blend(values, self.read_at(data, index))
+        data.index_put_(self._entries(values, index), values)
 
     def _blend(self, values: Tensor | Scalar, held: Tensor) -> Tensor:
         return torch.where(self._mask_for(held), values, held)
 
     def _mask_for(self, data: Tensor) -> Bool[Tensor, "row ..."]:
         return self.mask if data.dim() == 1 else self.mask.view(-1, *[1] * (data.dim() - 1))
+
+
+def lies_by_column(data: Tensor) -> bool:
+    """Tell whether a tensor has two axes, and its agents are next to each other in memory."""
+    return data.dim() == 2 and data.stride(0) < data.stride(1)
+
+
+@functools.cache
+def _no_agents(device: torch.device) -> Int[Tensor, " 0"]:
+    with torch.inference_mode(False):
+        return torch.zeros(0, dtype=torch.int64, device=device)
 
 
 def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
@@ -228,6 +310,8 @@ def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
     shape, index = (*index.shape, *data.shape[1:]), index.view(-1)
     if not isinstance(values, Tensor):
         data.index_fill_(0, index, values)
+    elif lies_by_column(data):
+        data.scatter_(0, index.unsqueeze(1).expand(shape), values.expand(shape))
     elif data.dim() == 1:
         data.scatter_(0, index, values.expand(shape).reshape(-1))
     else:

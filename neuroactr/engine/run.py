@@ -1,7 +1,6 @@
 """A run in progress, and the loop that drives it."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import torch
 from jaxtyping import Float, Int, Shaped
@@ -10,18 +9,15 @@ from torch import Tensor
 from neuroactr import equations
 from neuroactr.engine.clock import NEVER, in_seconds
 from neuroactr.engine.devices import threads_for
+from neuroactr.engine.drivers import STEPS, Driver, Stepper
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.noise import agent_keys, derive
-from neuroactr.engine.pacing import Pacer
 from neuroactr.engine.procedural.utility import LearnedUtilities
-from neuroactr.engine.rows import Indexed, Masked, Rows
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.task import RUNNING, STOPPED
 from neuroactr.io.errors import ModelError, NeuroactrError
 
-Driver = Literal["auto", "indexed", "masked"]
-
-_STEPS = 8  # between two looks by the host
 STANDSTILL = 1000  # steps with no time passing that count as an endless loop
 
 
@@ -30,12 +26,12 @@ class Run:
 
     def __init__(self, engine: Engine, state: State, driver: Driver = "auto") -> None:
         self.engine, self.state, self.driver = engine, state, driver
+        self.stepper, self._advanced = Stepper(engine, state, driver), False
 
     @property
     def everyone(self) -> Rows:
         """All agents, as the driver hands them to the modules."""
-        agents = torch.arange(self.state.count, device=self.engine.core.device)
-        return Masked(self.state, agents) if self.driver == "masked" else Indexed(self.state, agents)
+        return self.stepper.everyone
 
     def begin(self, seed: int, first: int) -> "Run":
         """Bring a blank state to time 0, with agents numbered from `first`."""
@@ -43,10 +39,11 @@ class Run:
         core.key[everyone] = agent_keys(seed, first, everyone.size, core.device)
         core.agent[everyone] = first + everyone.agents
         self.engine.start(everyone)
+        self._advanced = False
         return self
 
     def restart(self, seed: int, first: int) -> "Run":
-        """Begin again with new agents, numbered from `first`, in the same memory and with the same engine."""
+        """Begin again with new agents, numbered from `first`, with the same memory, engine and graphs."""
         self.engine.core.schema.clear(self.everyone)
         return self.begin(seed, first)
 
@@ -61,6 +58,9 @@ class Run:
             )
         engine, state, everyone = self.engine, self.state, self.everyone
         clock, status = engine.core.clock, engine.lab.status
+        if self._advanced:
+            self.stepper.forget()
+        self._advanced = True
         if stopped := everyone.where(status[everyone] == STOPPED):
             status[stopped] = RUNNING
             engine.wake.start(stopped, 0)
@@ -78,24 +78,17 @@ class Run:
 
     def _loop(self, everyone: Rows, watch: Callable[["Run"], None] | None) -> None:
         engine, state, clock = self.engine, self.state, self.engine.core.clock
-        # A masked step costs the same whatever the agents do, so there waiting would only add steps.
-        records = engine.lab.records
-        pacer = Pacer(records.done, state) if self.driver != "masked" and records else None
-        ahead = 1 if self.driver != "masked" else _STEPS  # how many steps to make room for
         lived, still = clock.now[everyone] + clock.earlier[everyone], everyone.full(0)
         while True:
             with torch.autocast(engine.core.device.type, enabled=False):
-                for step in range(_STEPS):
-                    if step % ahead == 0:
-                        engine.reserve(state, ahead)
-                    engine.step(everyone, pacer)
+                self.stepper()
             engine.core.raise_faults(state)
             if watch:
                 watch(self)
             if not engine.unfinished(state):
                 return
             before, lived = lived, clock.now.of(state) + clock.earlier.of(state)
-            still = (still + _STEPS * (clock.instant.of(state) >= 0)) * (lived == before)
+            still = (still + STEPS * (clock.instant.of(state) >= 0)) * (lived == before)
             if still.max() >= STANDSTILL:
                 raise ModelError(self._describe_loop(int(still.argmax())))
 

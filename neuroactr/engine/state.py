@@ -1,33 +1,38 @@
 """Everything that changes during a run: a list of tensors, each with the agent axis first."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import psutil
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
-from neuroactr.engine.rows import Rows, Scalar
+from neuroactr.engine.rows import Rows, Scalar, lies_by_column
 from neuroactr.io.errors import NeuroactrError
 
 _LARGE = 1 << 27  # bytes
 
 
+class NoRoomError(NeuroactrError):
+    """The agents do not fit in memory."""
+
+
 class State:
     """The tensors of a batch of agents. Each `Field` of an engine names one of them."""
 
-    def __init__(self, tensors: list[Tensor]) -> None:
+    def __init__(self, tensors: list[Tensor], idle: Iterable["Field"] = ()) -> None:
         self.tensors = tensors
         self.count = tensors[0].shape[0]
+        self.idle = set(idle)  # timers that the host knows no agent to have pending
 
     def select(self, agents: Int[Tensor, " agent"]) -> "State":
         """Return a copy that holds these agents, in this order and as often as they are listed."""
-        return State([tensor.index_select(0, agents) for tensor in self.tensors])
+        return State([_selected(tensor, agents) for tensor in self.tensors], self.idle)
 
     def detach(self) -> "State":
         """Return a copy through which no gradient flows back."""
-        return State([tensor.detach().clone() for tensor in self.tensors])
+        return State([tensor.detach().clone() for tensor in self.tensors], self.idle)
 
     def make_room(
         self, fields: Iterable["Field"], used: Int[Tensor, " agent"], more: int, axis: int = 1
@@ -38,6 +43,10 @@ class State:
             field.reserve(self, width, axis)
 
 
+def _selected(data: Tensor, agents: Int[Tensor, " agent"]) -> Tensor:
+    return data.T.index_select(1, agents).T if lies_by_column(data) else data.index_select(0, agents)
+
+
 class Field:
     """One tensor of the state. `field[rows]` reads some agents' values, and assignment writes them.
 
@@ -46,6 +55,13 @@ class Field:
 
     def __init__(self, position: int, blank: Scalar, shape: tuple[int, ...], dtype: torch.dtype) -> None:
         self.position, self.blank, self.shape, self.dtype = position, blank, shape, dtype
+        self.by_column = False  # whether a column lies together in memory, rather than an agent's row
+
+    def empty(self, shape: Sequence[int], device: torch.device) -> Tensor:
+        """Return an unfilled tensor for this field."""
+        if self.by_column:
+            return torch.empty(shape[::-1], dtype=self.dtype, device=device).T
+        return torch.empty(shape, dtype=self.dtype, device=device)
 
     def of(self, state: State) -> Tensor:
         """Return the whole tensor, uncopied."""
@@ -70,10 +86,12 @@ class Field:
         """Read each agent's own entries of the second axis."""
         return rows.read_at(rows.state.tensors[self.position], index)
 
-    def put(self, rows: Rows, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
-        """Write each agent's own entries of the second axis."""
+    def put(
+        self, rows: Rows, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar, part: int | None = None
+    ) -> None:
+        """Write each agent's own entries of the second axis, or one `part` of each."""
         data, values = self._writable(rows.state, values)
-        rows.write_at(data, index, values)
+        rows.write_at(data if part is None else data.select(2, part), index, values)
 
     def width(self, state: State, axis: int = 1) -> int:
         """Return the present length of an axis."""
@@ -86,7 +104,7 @@ class Field:
             shape = list(data.shape)
             shape[axis] = max(width, 2 * old if data.nbytes < _LARGE else old + old // 2)
             _check_room(math.prod(shape) * data.itemsize, state.count, data.device)
-            grown = state.tensors[self.position] = data.new_empty(shape)
+            grown = state.tensors[self.position] = self.empty(shape, data.device)
             grown.narrow(axis, 0, old).copy_(data)
             grown.narrow(axis, old, shape[axis] - old).fill_(self.blank)
 
@@ -105,7 +123,7 @@ class Field:
 def _check_room(needed: int, agents: int, device: torch.device) -> None:
     # Linux grants memory that it does not have and then kills the process, so ask first.
     if device.type == "cpu" and needed > _LARGE and needed > (free := psutil.virtual_memory().available):
-        raise NeuroactrError(
+        raise NoRoomError(
             f"{agents:,} agents need another {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
             "are free. Run fewer agents at a time."
         )
@@ -118,15 +136,19 @@ class Schema:
         self._fields: list[Field] = []
         self._resettable: list[Field] = []
 
-    def field(self, blank: Scalar, *shape: int, dtype: torch.dtype | None = None) -> Field:
+    def field(
+        self, blank: Scalar, *shape: int, dtype: torch.dtype | None = None, kind: type[Field] = Field
+    ) -> Field:
         """Declare a tensor of `shape` per agent that starts as `blank`, whose type gives the dtype."""
-        self._resettable.append(self.lasting_field(blank, *shape, dtype=dtype))
+        self._resettable.append(self.lasting_field(blank, *shape, dtype=dtype, kind=kind))
         return self._resettable[-1]
 
-    def lasting_field(self, blank: Scalar, *shape: int, dtype: torch.dtype | None = None) -> Field:
+    def lasting_field(
+        self, blank: Scalar, *shape: int, dtype: torch.dtype | None = None, kind: type[Field] = Field
+    ) -> Field:
         """Declare a field that keeps its values when the model is reset."""
         default = {bool: torch.bool, int: torch.int64, float: torch.float32}[type(blank)]
-        self._fields.append(Field(len(self._fields), blank, shape, dtype or default))
+        self._fields.append(kind(len(self._fields), blank, shape, dtype or default))
         return self._fields[-1]
 
     def reset(self, rows: Rows) -> None:
@@ -144,5 +166,5 @@ class Schema:
         each = sum(math.prod(field.shape) * field.dtype.itemsize for field in self._fields)
         _check_room(each * count, count, device)
         return State(
-            [torch.full((count, *f.shape), f.blank, dtype=f.dtype, device=device) for f in self._fields]
+            [field.empty((count, *field.shape), device).fill_(field.blank) for field in self._fields]
         )

@@ -120,10 +120,8 @@ class Memory:
             self.used[adding] = adding.pick(row) + 1
         if self.history:
             self.history.add_reference(rows, row)
-        if FEATURE_SLOT in buffer.layout.position and (merging := rows.where(own)):
-            self._note_feature(
-                merging, merging.pick(row), merging.pick(buffer.layout.slot(chunks, FEATURE_SLOT))
-            )
+        if FEATURE_SLOT in buffer.layout.position:
+            self._note_feature(rows, row, own, buffer.layout.slot(chunks, FEATURE_SLOT))
         if buffer.name in self._plan.pointed_at:
             names = self.name.own.at(rows, row)
             self._rename(
@@ -145,12 +143,10 @@ class Memory:
         if self._pointed_at:
             self._loose[rows] = self._loose[rows] | _in_buffer(chunks).any(dim=1)
 
-    def _note_feature(self, rows: Rows, row: Int[Tensor, " row"], feature: Codes) -> None:
+    def _note_feature(self, rows: Rows, row: Int[Tensor, " row"], merged: Tensor, feature: Codes) -> None:
         """A location that merges passes on its tie to the display."""
-        chunks = self.slots.own.at(rows, row)
-        held = chunks[:, self.layout.position[FEATURE_SLOT]]
-        held.copy_(feature.where(feature != NIL, held))
-        self.slots.own.put(rows, row, chunks)
+        if tied := rows.where(merged & (feature != NIL)):
+            self.slots.own.put(tied, tied.pick(row), tied.pick(feature), self.layout.position[FEATURE_SLOT])
 
     def _rename(self, rows: Rows, buffer: Buffer, names: Codes) -> None:
         self.registers.rename(rows, buffer.chunk_name, names)

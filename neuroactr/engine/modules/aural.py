@@ -114,7 +114,7 @@ class AudioEvents:
 
     def settle(self, everyone: Rows) -> None:
         """Stop waiting for the end of a sound that has left the buffer, lest it prolong the run."""
-        if rows := everyone.where(self._ended.due.of(everyone.state) != NEVER):
+        if rows := self._ended.awaiting(everyone):
             self._ended.cancel(rows.where(self._buffer.slot(rows, "id") != self._sounds.latest[rows]))
 
     def query(self, rows: Rows, name: str, value: Value) -> Answers:

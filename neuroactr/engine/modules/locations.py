@@ -120,11 +120,12 @@ class Locations:
 
     def settle(self, everyone: Rows) -> None:
         """Call off the unstuffing of chunks that were used, so that it does not prolong the run."""
-        if rows := everyone.where(self._unstuff.due.of(everyone.state) != NEVER):
+        if rows := self._unstuff.awaiting(everyone):
             untouched = self.buffer.has(rows, FULL | UNREQUESTED)
             if self._stuffed:
                 untouched &= (self._stuffed[rows] == self.buffer.slots[rows]).all(dim=1)
-            self._unstuff.cancel(rows.where(~untouched))
+            if used := rows.where(~untouched):
+                self._unstuff.cancel(used)
 
     def attended(self, rows: Rows, marker: str | None) -> Bool[Tensor, " row"]:
         """Answer the query `attended` about the chunk in the buffer."""

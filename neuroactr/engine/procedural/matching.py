@@ -17,10 +17,11 @@ from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.conditions import Bits, Conditions, Pair
 from neuroactr.engine.procedural.guards import Guard
 from neuroactr.engine.procedural.ragged import Ragged
+from neuroactr.engine.procedural.sieve import Sieve
 from neuroactr.engine.procedural.tree import Leaf, Tree
 from neuroactr.engine.registers import ZERO_COLUMN
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.values import NIL, TEST_BITS
+from neuroactr.engine.values import NIL, ORDERS, TEST_BITS
 
 _WORD = 52  # the bits that a float64 sums exactly
 _NEVER = (0, 1)  # the pattern of padding, and of conditions that contradict each other
@@ -54,7 +55,8 @@ class Matcher:
     ) -> None:
         self._core, self._registers = parts.core, parts.registers
         self._tree = Tree(parts.core, parts.registers, [each.constants() for each in conditions])
-        leaves = self._tree.leaves
+        self._sieve = Sieve(parts, self._tree.leaves, conditions)
+        leaves = self._sieve.leaves
         self._tabulate(leaves, conditions)
 
         guarded = [tuple((k, guard) for k, p in enumerate(leaf) if (guard := guards[p])) for leaf in leaves]
@@ -71,13 +73,17 @@ class Matcher:
         self._bits = Ragged(core, bits, _NO_BITS)
         flat = [list(map(_flat, leaf)) for leaf in pairs]
         self._pairs = Ragged(core, flat, _flat(_NO_PAIR)) if any(pairs) else None
+        self._has_pairs = core.tensor(list(map(bool, pairs)), torch.bool)
+        self._relations = sorted({pair.relation for leaf in pairs for pair in leaf})
 
         # The pairs take the first bits, so that the other tests can be cut short.
         most_pairs = max(map(len, pairs))
         count = most_pairs + self._bits.limit
         words = -(-count // _WORD)
         weights = [[2.0 ** (bit % _WORD) * (bit // _WORD == w) for w in range(words)] for bit in range(count)]
-        self._weights = core.tensor(weights, torch.float64)
+        self._pair_weights, self._weights = core.tensor(weights, torch.float64).split(
+            [most_pairs, self._bits.limit]
+        )
         candidates = []
         for leaf, own_bits, own_pairs in zip(leaves, bits, pairs, strict=True):
             bit_of = {
@@ -86,13 +92,19 @@ class Matcher:
             candidates.append([(p, *_pattern(conditions[p], bit_of, words)) for p in leaf])
         self._candidates = Ragged(core, candidates, (0, *_NEVER * words))
 
-    def __call__(self, rows: Rows) -> ConflictSet:
-        leaf = self._tree.leaf(rows)
+    def leaf(self, rows: Rows) -> tuple[Int[Tensor, " row"], Rows]:
+        """Return each agent's leaf of candidates, and the agents for whom one of them might match."""
+        return self._sieve(rows, self._tree.leaf(rows))
+
+    def __call__(self, rows: Rows, leaf: Int[Tensor, " row"]) -> ConflictSet:
         columns, constants, masks = self._bits(leaf, self._bits.width(rows, leaf))
         passed = self._registers.read(rows, columns, constants).bitwise_and_(masks).logical_not()
-        if self._pairs:
-            passed = torch.cat([self._compare(rows, *self._pairs(leaf, self._pairs.limit)), passed], dim=1)
         words = (passed.double() @ self._weights[: passed.shape[1]]).long()
+        if self._pairs and (comparing := rows.where(self._has_pairs.index_select(0, leaf))):
+            passed = self._compare(comparing, *self._pairs(comparing.pick(leaf), self._pairs.limit))
+            words = comparing.place(
+                words, comparing.pick(words) + (passed.double() @ self._pair_weights).long()
+            )
         productions, *patterns = self._candidates(leaf, self._candidates.width(rows, leaf))
         differences = (
             cared.bitwise_and_(words[:, word, None]).bitwise_xor_(wanted)
@@ -107,12 +119,16 @@ class Matcher:
         left_columns, left_constants, right_columns, right_constants, relation = tables
         left = self._registers.read(rows, left_columns, left_constants).bitwise_and_(TEST_BITS)
         right = self._registers.read(rows, right_columns, right_constants).bitwise_and_(TEST_BITS)
-        low, high = left.view(torch.float64), right.view(torch.float64)
-        return (
-            ((left == right) & (relation == 0))
-            | ((low < high) & (relation == 1))
-            | ((low <= high) & (relation == 2))
-        )
+        passed = None
+        for sign in self._relations:
+            holds = (
+                left == right
+                if sign == "="
+                else ORDERS[sign](left.view(torch.float64), right.view(torch.float64))
+            )
+            passed = holds if passed is None else holds.where(relation == _RELATIONS.index(sign), passed)
+        assert passed is not None
+        return passed
 
     def _apply_guards(self, rows: Rows, leaf: Int[Tensor, " row"], conflict: ConflictSet) -> None:
         conflict.make_room(rows, self.most_bound, self._core.has("ppm"))

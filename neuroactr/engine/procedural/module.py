@@ -12,6 +12,7 @@ from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.actions import ActionCompiler
 from neuroactr.engine.procedural.compilation import Compilation
 from neuroactr.engine.procedural.conditions import Question, question
+from neuroactr.engine.procedural.firing import Fired
 from neuroactr.engine.procedural.matching import ConflictSet
 from neuroactr.engine.procedural.rules import Rule, Rules, compile_rule
 from neuroactr.engine.procedural.selection import UtilitySelection
@@ -95,11 +96,11 @@ class Procedural:
             self._owed[rows] = reward
         self._parts.experiment.on_stop(rows)
 
-    def conflict_set(self, rows: Rows) -> ConflictSet:
+    def conflict_set(self, rows: Rows, leaf: Int[Tensor, " row"] | None = None) -> ConflictSet:
         """Return the productions that match now."""
         for asked, register in self._answers.items():
             register[rows] = self._answer(rows, asked).long()
-        conflict = self.rules.match(rows)
+        conflict = self.rules.match(rows, self.rules.match.leaf(rows)[0] if leaf is None else leaf)
         for production, switch in self._switches:
             conflict.matched &= (conflict.productions != production) | switch[rows][:, None]
         if self.compilation is None:
@@ -121,15 +122,27 @@ class Procedural:
             self._owed[paid] = NIL
         if self._parts.trace:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
-        conflict = self.conflict_set(rows)
-        position, found = (self._policy or self.by_utility)(rows, self.rules, conflict)
-        productions = conflict.productions.gather(1, position[:, None])[:, 0]
+        leaf, hopeful = self.rules.match.leaf(rows)
+        if self._policy or self.compilation:
+            hopeful = rows.all()
+        locks = self._select(hopeful, hopeful.pick(leaf)) if hopeful else None
         if self._looks:
             # A `+visual>` action keeps the display as it is until the conflict resolution after its firing.
-            self._parts.display.lock(rows, found & self.rules.locks_display.index_select(0, productions))
+            self._parts.display.lock(
+                rows, rows.full(False) if locks is None else hopeful.place(rows.full(False), locks)
+            )
+
+    def _select(self, rows: Rows, leaf: Int[Tensor, " row"]) -> Bool[Tensor, " row"] | None:
+        """Select a production where one matches. Return where it locks the display, if any may."""
+        conflict = self.conflict_set(rows, leaf)
+        position, found = (self._policy or self.by_utility)(rows, self.rules, conflict)
         if not (choosing := rows.where(found)):
-            return
-        productions = choosing.pick(productions)
+            return None
+        productions = conflict.productions.gather(1, position[:, None]).squeeze(1)
+        self._schedule(choosing, choosing.pick(productions), conflict, position)
+        return found & self.rules.locks_display.index_select(0, productions) if self._looks else None
+
+    def _schedule(self, choosing: Rows, productions: Tensor, conflict: ConflictSet, position: Tensor) -> None:
         self._bind(choosing, productions, conflict, position)
         self.selected[choosing] = productions
         self.utilities.selected(choosing, productions)
@@ -158,7 +171,7 @@ class Procedural:
             values[:, :count] = bound.where(used, values[:, :count])
         self._parts.registers.field.set_columns(rows, self._lanes.columns(SELECTED, width), values)
 
-    def fire(self, rows: Rows) -> Int[Tensor, " row"]:
+    def fire(self, rows: Rows) -> Fired:
         """Run the selected productions' actions up to the start of a retrieval, and return them."""
         productions, rules = self.selected[rows], self.rules
         if self.firings.shape:
@@ -170,18 +183,19 @@ class Procedural:
         if self.compilation:
             self.compilation.compose(rows, productions)
             self.reserve(rows.state, 0)
-        rules.lisp.run(rows, productions)
+        fired = Fired(productions, rows.distinct(productions, len(rules.rules)))
+        rules.lisp.run(rows, fired)
         if self.compilation:
             self.compilation.remember(rows, productions)
         if self._parts.trace:
             self._parts.trace.cleared(rows, productions, rules.productions)
-        rules.writes.run(rows, productions)
-        rules.early.run(rows, productions)
-        return productions
+        rules.writes.run(rows, fired)
+        rules.early.run(rows, fired)
+        return fired
 
-    def finish_firing(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
+    def finish_firing(self, rows: Rows, fired: Fired) -> None:
         """Run the remaining actions."""
-        self.rules.late.run(rows, productions)
+        self.rules.late.run(rows, fired)
 
     def reserve(self, state: State, steps: int) -> None:
         """Make room for the productions compiled so far, and for this many steps."""

@@ -7,9 +7,7 @@ from jaxtyping import Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
-from neuroactr.engine.rows import Rows
-
-_FEW = 512  # agents, for whom the calls that find a width cost more than its padding does
+from neuroactr.engine.rows import MANY, Rows
 
 
 class Ragged:
@@ -26,7 +24,7 @@ class Ragged:
 
     def width(self, rows: Rows, keys: Int[Tensor, " row"]) -> int:
         """Return a number of records that covers these keys."""
-        if not self._varies or rows.size < _FEW:
+        if not self._varies or rows.size < MANY:
             return self.limit
         width = rows.most(self.lengths.index_select(0, keys), self.limit)
         step = 1 << max(width.bit_length() - 3, 0)  # which bounds the number of cuts that are kept

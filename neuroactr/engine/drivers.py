@@ -1,0 +1,102 @@
+"""The ways of taking steps, and the choice among them. All give the same results."""
+
+from collections.abc import Callable
+from typing import Literal, get_args
+
+import torch
+
+from neuroactr.engine.engine import Engine
+from neuroactr.engine.pacing import Pacer
+from neuroactr.engine.replay import Replay, compiled
+from neuroactr.engine.rows import Indexed, Masked, Rows
+from neuroactr.engine.state import State
+from neuroactr.engine.tape import NeedsHostError, record
+from neuroactr.io.errors import NeuroactrError, suggest
+
+Driver = Literal["auto", "indexed", "masked", "phased", "compiled"]
+
+STEPS = 8  # between two looks by the host
+_BEFORE_CAPTURE = 96  # indexed steps, which take about as long as capturing does
+_MOST_PHASED = 200_000  # agents. Beyond them, kernels take longer than their launches, and masks cost more.
+
+
+class Stepper:
+    """Takes one state's steps. `driver` is the way that it goes at present, and `reason` why it must."""
+
+    def __init__(self, engine: Engine, state: State, wanted: Driver) -> None:
+        if wanted not in get_args(Driver):
+            raise NeuroactrError(f"unknown driver '{wanted}'. {suggest(wanted, get_args(Driver))}")
+        self._engine, self._state, self._wanted = engine, state, wanted
+        with torch.inference_mode(False):
+            self._agents = torch.arange(state.count, device=engine.core.device)
+        self._pacer: Pacer | None = None
+        self.reason = "a gradient flows through it" if engine.core.differentiable else ""
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop what was captured, since a task may have changed its tables."""
+        self.driver: Driver = "indexed" if self._wanted == "auto" else self._wanted
+        self.replay: Callable[[], None] | None = None
+        self._captured: list[torch.Tensor] = []
+        self._steps = 0
+
+    @property
+    def everyone(self) -> Rows:
+        """All agents, for work between steps."""
+        return (Masked if self._wanted == "masked" else Indexed)(self._state, self._agents)
+
+    def __call__(self) -> None:
+        """Take `STEPS` steps."""
+        engine, state = self._engine, self._state
+        if self._wanted == "auto" and self._steps == _BEFORE_CAPTURE and self._repays_capture():
+            self.driver = "phased"
+        self._steps += STEPS
+        if self.driver != "indexed":
+            state.idle.clear()  # a replay does not keep it up
+            engine.reserve(state, STEPS)
+            self._capture()
+        everyone = self.everyone
+        for _ in range(STEPS):
+            if self.replay:
+                self.replay()
+                continue
+            if self.driver == "indexed":
+                engine.reserve(state, 1)
+            self._step(everyone)
+
+    def _step(self, everyone: Rows) -> None:
+        self._engine.step(everyone, self._paced())
+
+    def _paced(self) -> Pacer | None:
+        # Unless idle work is skipped, a step costs the same whatever the agents do, and waiting adds steps.
+        records = self._engine.lab.records
+        if records is None or self._state.count == 1 or self.driver in ("masked", "compiled"):
+            return None
+        self._pacer = self._pacer or Pacer(records.done, self._state)
+        return self._pacer
+
+    def _repays_capture(self) -> bool:
+        return self._agents.is_cuda and self._engine.maskable and self._state.count <= _MOST_PHASED
+
+    def _capture(self) -> None:
+        """Record the step, unless that has been done for the state's present tensors."""
+        state = self._state
+        if self.replay and all(now is then for now, then in zip(state.tensors, self._captured, strict=True)):
+            return
+        self.replay, self._captured = None, []
+        if not self.reason and (self._agents.is_cuda or self.driver != "masked"):
+            self._engine.reserve(state, 4 * STEPS)  # as it must be done again whenever the state grows
+            self._paced()
+            try:
+                self.replay, self._captured = self._recorded(), list(state.tensors)
+            except NeedsHostError as error:
+                self.reason = str(error)
+        if self.reason and self.driver != "masked":
+            self.driver = "indexed"
+
+    def _recorded(self) -> Callable[[], None]:
+        everyone = Masked(self._state, self._agents)
+        calls = record(everyone, self._step)
+        if self.driver == "compiled":
+            return compiled(self._state, self._step)
+        return Replay(calls, self._agents.device, gated=self.driver == "phased")
