@@ -1,5 +1,6 @@
 """`neuroactr simulate`: has many agents do a task."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jsonargparse import Namespace
@@ -48,24 +49,22 @@ def main(arguments: list[str]) -> None:
         task = load_task(given.task)
         task.functions = {**task.functions, **given_functions(given)}
         text = (_simulate if given.agent is None else _replay)(task, given, options)
-    print(text)
+    if text:
+        print(text)
 
 
 def _simulate(task: "Task", given: Namespace, options: dict[str, Any]) -> str:
     from neuroactr.report.simulation import save_simulation
     from neuroactr.tasks import simulate
+    from neuroactr.tasks.sharding import is_first_process
 
+    run = partial(simulate, task, given.model, agents=given.agents, details=given.details, **options)
+    if not is_first_process():
+        run(sharded=True)
+        return ""
     output = output_folder(given.out, name=task.name, overwrite=given.overwrite)
     with output as folder:
-        result = simulate(
-            task,
-            given.model,
-            agents=given.agents,
-            details=given.details,
-            progress=True,
-            strict=True,
-            **options,
-        )
+        result = run(progress=True, strict=True, spill=folder, sharded=True)
         save_simulation(result, folder)
     if not given.details:
         (output.path / "details.parquet").unlink(missing_ok=True)  # of the run that was overwritten

@@ -1,5 +1,6 @@
 """The results of a simulation as files, with a report that shows agents beside people."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,12 @@ from torch import Tensor
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import atomic_path, write_summary
-from neuroactr.report.curves import describe_agreement, plot_curves
+from neuroactr.report.curves import MEASURES, describe_agreement, measure_labels, plot_curves
 from neuroactr.report.page import Section, facts, write_page
 from neuroactr.report.sweep import compare_grid_points
 from neuroactr.tasks.simulation import Simulation
 
 _MOST_OPTION_PLOTS = 4
-_HEADINGS = {"rt": "Mean time", "correct": "Correct answers"}
 
 
 def save_simulation(result: Simulation, folder: str | Path) -> None:
@@ -24,7 +24,11 @@ def save_simulation(result: Simulation, folder: str | Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     _write_report(result, folder / "report.html")
     for name, table in (("trials", result.trials), ("details", result.details)):
-        if table is not None:
+        if name in result.spilled:
+            if (source := result.spilled[name].file).parent.resolve() != folder.resolve():
+                with atomic_path(folder / f"{name}.parquet") as path:
+                    shutil.copyfile(source, path)
+        elif table is not None:
             with atomic_path(folder / f"{name}.parquet") as path:
                 table.to_parquet(path, index=False)
     write_summary(folder, result.summary)
@@ -45,7 +49,7 @@ def _write_report(result: Simulation, path: Path) -> None:
         measure: {"agents": agents[measure]} | ({"people": people[measure]} if measure in people else {})
         for measure in agents.columns
     }
-    options = [measure for measure in agents.columns if measure not in {*result.task.measures, *_HEADINGS}]
+    options = [measure for measure in agents.columns if measure not in {*result.task.measures, *MEASURES}]
     plotted = _worth_plotting(options, agents, people)
     sections = [_plot(measure, curves[measure], unit, is_option=measure in options) for measure in plotted]
     columns = {
@@ -77,6 +81,11 @@ def _described(result: Simulation) -> dict[str, Any]:
 def _lead(result: Simulation, *, has_shares: bool) -> str:
     trials = result.trials
     lead = f"{result.agents:,} agent{'s' * (result.agents > 1)}, {len(trials):,} trials in all."
+    if sample := result.spilled.get("trials"):
+        lead = (
+            f"{result.agents:,} agents. This report is of one agent in every {sample.thinning:,}, "
+            f"who did {len(trials):,} trials."
+        )
     if "choice" in trials and (unanswered := int(trials["choice"].isna().sum())):
         lead += f" {unanswered:,} have no choice" + (
             ", and the options' shares leave them out." if has_shares else "."
@@ -99,10 +108,9 @@ def _worth_plotting(options: list[str], agents: pd.DataFrame, people: pd.DataFra
 
 
 def _plot(measure: str, curves: Mapping[str, pd.Series], unit: str, *, is_option: bool) -> Section:
-    share = is_option or measure == "correct"
-    label = "share" if share else "seconds" if measure == "rt" else measure
+    heading, label = measure_labels(measure, is_option=is_option)
     return Section(
-        _HEADINGS.get(measure, f"Choices of {measure}" if is_option else f"Mean {measure}"),
+        heading,
         describe_agreement(curves, "agents", "people"),
-        plot_curves(curves, x_label=unit, y_label=label, share=share),
+        plot_curves(curves, x_label=unit, y_label=label, share=label == "share"),
     )

@@ -3,30 +3,39 @@
 import time
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import torch
 
 from neuroactr.engine.agents import Agents
-from neuroactr.engine.devices import block_size, choose_device
+from neuroactr.engine.devices import choose_device
 from neuroactr.engine.run import Run
 from neuroactr.engine.task import Task
 from neuroactr.equations import Noise
 from neuroactr.io.errors import ModelWarning, NeuroactrError
-from neuroactr.io.progress import progress_bar
 from neuroactr.language.builder import ModelBuilder
 from neuroactr.language.model import Model
 from neuroactr.language.parameters import PARAMETERS, parameter_name
 from neuroactr.language.reader import load_model
+from neuroactr.tasks.blocks import run_blocks
 from neuroactr.tasks.catalogue import TaskLike, load_task
+from neuroactr.tasks.collection import Collection
+from neuroactr.tasks.sharding import team
 from neuroactr.tasks.supervision import Supervisor
 from neuroactr.tasks.sweep import Grid
 
 ModelLike = Model | ModelBuilder | str | Path | Sequence[str | Path]
+
+
+class Spilled(NamedTuple):
+    """A table that is whole only in a file. In memory it has one agent in every `thinning`."""
+
+    file: Path
+    thinning: int
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Simulation:
     settings: dict[str, Any]  # the model's name, the parameters and sweep, the seed, the noise and the device
     details: pd.DataFrame | None = None  # a row for each competitor of each conflict, retrieval and blend
     swept: Mapping[str, str] = field(default_factory=dict)  # each swept parameter's column in `trials`
+    spilled: Mapping[str, Spilled] = field(default_factory=dict)  # by name: trials or details
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -63,37 +73,47 @@ def simulate(
     details: bool = False,
     progress: bool = False,
     strict: bool = False,
+    spill: str | Path | None = None,
+    sharded: bool = False,
 ) -> Simulation:
     """Run `agents` agents of `model`, by default the task's own, through the task. No gradient is kept.
 
     With a `sweep` of several values for some parameters, that many agents run at each combination.
     Agents that get stuck, or a model that never answers, bring a warning or, if `strict`, an error.
+    A table that is too large for memory is written to the folder `spill`, and a sample of it is returned.
+    If `sharded`, the processes of torchrun share the agents, and only the first one gets the results.
     """
     task = load_task(task)
     model = model_for(task, model)
-    grid = Grid(model, sweep or {}, agents)
-    agents, parameters = grid.agents, grid.parameters(parameters or {})
-    everyone = Agents(model, agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
-    chosen, supervisor = choose_device(device, agents), Supervisor(task, agents)
-    tables, logs, firings, began = [], [], 0, time.perf_counter()
-    with torch.inference_mode(), progress_bar(progress, agents, "agents") as show:
-        for block in everyone.split(block_size(chosen)):
-            run = block.to(chosen).start(supervisor, details=details)
-            run.advance(watch=partial(supervisor.watch, show=show))
-            tables.append(supervisor.collect(run))
-            logs += [pd.DataFrame(log.columns())] if (log := run.engine.parts.details) else []
-            firings += int(run.firings.sum())
-    trials = _finished(task, pd.concat(tables, ignore_index=True))
-    if shortfall := supervisor.shortfall(trials):
-        if strict or trials.empty:
-            raise NeuroactrError(shortfall)
-        warnings.warn(shortfall, ModelWarning, stacklevel=2)
+    grid = Grid(model, sweep or {}, agents, first_agent)
+    parameters = grid.parameters(parameters or {})
+    everyone = Agents(model, grid.agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
+    folder = None if spill is None else Path(spill)
+    with team(sharded) as processes, ExitStack() as files:
+        chosen, began = processes.device(choose_device(device, grid.agents)), time.perf_counter()
+        supervisor, firings = Supervisor(task, grid.agents, spill=folder, collects=processes.rank == 0), 0
+        tables = {
+            "trials": Collection(
+                grid, folder and folder / "trials.parquet", files, lambda t: grid.label(_finished(task, t))
+            ),
+            "details": Collection(grid, folder and folder / "details.parquet", files),
+        }
+        copied = everyone.part(0, grid.agents)  # so that the caller's parameters stay on their device
+        for block in run_blocks(copied.to(chosen), supervisor, processes, details, progress):
+            firings += block.firings
+            for name, table in block.tables.items():
+                tables[name].add(table, block.agents)
+        trials, logged = tables["trials"].table(), tables["details"].table() if details else None
+        if processes.rank == 0 and (shortfall := supervisor.shortfall(trials)):
+            if strict or trials.empty:
+                raise NeuroactrError(shortfall)
+            warnings.warn(shortfall, ModelWarning, stacklevel=2)
     fixed = {name: value for name, value in everyone.settings.items() if name not in grid.axes}
     settings = {"model": model.name, "parameters": fixed, "sweep": grid.axes, "seed": everyone.seed}
-    swept = grid.label(trials, first_agent)
     settings |= {"noise": noise, "device": str(chosen)}
-    logged = pd.concat(logs, ignore_index=True) if details else None
-    return Simulation(trials, agents, firings, time.perf_counter() - began, task, settings, logged, swept)
+    spilled = {name: Spilled(table.file, table.thinning) for name, table in tables.items() if table.file}
+    seconds = time.perf_counter() - began
+    return Simulation(trials, grid.agents, firings, seconds, task, settings, logged, grid.columns, spilled)
 
 
 def replay(

@@ -1,6 +1,8 @@
 """Catches a task that is faulty, never ends, or ends with nothing to show."""
 
+import shutil
 from collections.abc import Callable
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -11,6 +13,7 @@ from neuroactr.engine.task import RUNNING, Experiment, Lab, Task
 from neuroactr.io.errors import NeuroactrError
 
 _COPIES = 2  # of the results, while the blocks' tables are joined
+_PACKING = 40  # the most that Parquet can be expected to shrink them
 
 
 class Supervisor(Task):
@@ -18,9 +21,12 @@ class Supervisor(Task):
 
     _records: Records
 
-    def __init__(self, task: Task, agents: int) -> None:
-        self._task, self._agents = task, agents
-        self._collected, self._stuck, self._first_stuck = 0, 0, ""
+    def __init__(self, task: Task, agents: int, *, spill: Path | None = None, collects: bool = True) -> None:
+        """The trials must fit in memory or the folder `spill`, if this process `collects` them."""
+        self._task, self._agents, self._spill, self._unchecked = task, agents, spill, collects
+        self.maskable = getattr(task, "maskable", False)
+        self._collected = 0
+        self.stuck: list[tuple[int, str]] = []  # for each block with any: how many agents, and the first
 
     def stage(self, lab: Lab) -> Experiment:
         experiment, name = self._task.stage(lab), self._task.name
@@ -29,13 +35,24 @@ class Supervisor(Task):
         if lab.records is None:
             raise NeuroactrError(f"the task '{name}' records no trials. Declare them with `lab.record`.")
         self._records = lab.records
-        needed = _COPIES * lab.records.bytes_per_agent() * self._agents
-        if not self._collected and needed > (free := psutil.virtual_memory().available):
-            raise NeuroactrError(
-                f"the trials of {self._agents:,} agents need about {needed // 10**9:,} GB of memory, and "
-                f"{free / 1e9:,.1f} GB are free. Run fewer agents."
-            )
+        if self._unchecked:
+            self._check_room(lab.records.bytes_per_agent() * self._agents)
+            self._unchecked = False
         return experiment
+
+    def _check_room(self, size: int) -> None:
+        if self._spill:
+            existing = next(
+                folder for folder in (self._spill, *self._spill.absolute().parents) if folder.exists()
+            )
+            needed, free, where = size // _PACKING, shutil.disk_usage(existing).free, "disk"
+        else:
+            needed, free, where = size * _COPIES, psutil.virtual_memory().available, "memory"
+        if needed > free:
+            raise NeuroactrError(
+                f"the trials of {self._agents:,} agents need about {needed // 10**9:,} GB of {where}, and "
+                f"{free / 1e9:,.1f} GB are free. Run fewer agents{'' if self._spill else ', or use `spill`'}."
+            )
 
     def watch(self, run: Run, show: Callable[[Callable[[], float]], None] | None = None) -> None:
         """Refuse an endless trial, and `show` how many agents' worth of trials are done."""
@@ -50,20 +67,19 @@ class Supervisor(Task):
 
     def collect(self, run: Run) -> pd.DataFrame:
         """Return the trials of a block that has run to its end."""
-        stuck = (run.engine.lab.status.of(run.state) == RUNNING).nonzero()
-        if len(stuck) and not self._stuck:
-            self._first_stuck = self._describe(run, int(stuck[0]))
-        self._stuck += len(stuck)
+        if len(stuck := (run.engine.lab.status.of(run.state) == RUNNING).nonzero()):
+            self.stuck.append((len(stuck), self._describe(run, int(stuck[0]))))
         self._collected += run.state.count
         return self._records.table(run.state)
 
     def shortfall(self, trials: pd.DataFrame) -> str | None:
         """Say what is missing from the trials of all blocks, if anything is."""
         advice = "To see why, trace one agent, with --agent or `replay`."
-        if self._stuck:
+        if self.stuck:
+            count, first = sum(count for count, _ in self.stuck), self.stuck[0][1]
             return (
-                f"{self._stuck:,} of {self._agents:,} agents had nothing left to do before the task ended, "
-                f"first in {self._first_stuck}. The model did not answer, or the task did not go on: "
+                f"{count:,} of {self._agents:,} agents had nothing left to do before the task ended, "
+                f"first in {first}. The model did not answer, or the task did not go on: "
                 f"`on_idle` or `lab.after` can end such a trial. {advice}"
             )
         if trials.empty:

@@ -16,10 +16,11 @@ from neuroactr.language.parameters import PARAMETERS, check_setting, parameter_n
 class Grid:
     """Every combination of the swept values, with `each` agents at it. The last parameter varies fastest."""
 
-    def __init__(self, model: Model, sweep: Mapping[str, Sequence[Any]], each: int) -> None:
-        self._model, self._each = model, each
+    def __init__(self, model: Model, sweep: Mapping[str, Sequence[Any]], each: int, first: int = 0) -> None:
+        self._model, self._each, self._first = model, each, first
         self.axes = {str(key := self._key(name)): _numbers(key, values) for name, values in sweep.items()}
         self._points = np.array(list(itertools.product(*self.axes.values())))
+        self.columns: dict[str, str] = {}
         self.agents = each * len(self._points)
 
     def _key(self, name: str) -> str | Item:
@@ -34,12 +35,17 @@ class Grid:
             **{name: self._points[:, axis].repeat(self._each) for axis, name in enumerate(self.axes)},
         }
 
-    def label(self, trials: pd.DataFrame, first_agent: int) -> dict[str, str]:
-        """Add a column to `trials` for each swept parameter, and return the parameters' column names."""
-        columns = {name: f"{name}_parameter" if name in trials else name for name in self.axes}
-        for axis, column in enumerate(columns.values()):
-            trials[column] = self._points[(trials["agent"].to_numpy() - first_agent) // self._each, axis]
-        return columns
+    def place(self, agents: pd.Series) -> pd.Series:
+        """Return each agent's number among those at its point."""
+        return (agents - self._first) % self._each
+
+    def label(self, trials: pd.DataFrame) -> pd.DataFrame:
+        """Return `trials` with a column for each swept parameter, and note their names in `columns`."""
+        self.columns = {name: f"{name}_parameter" if name in trials else name for name in self.axes}
+        if not self.axes:
+            return trials
+        points = self._points[(trials["agent"].to_numpy() - self._first) // self._each]
+        return trials.assign(**dict(zip(self.columns.values(), points.T, strict=True)))
 
 
 def _numbers(name: str | Item, values: Sequence[Any]) -> list[float]:

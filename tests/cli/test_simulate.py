@@ -88,7 +88,7 @@ def test_one_agent_is_traced_and_nothing_is_written(simulate):
         ("./handler.py --model mute.lisp", "handler.py:6: AttributeError"),
         ("fan --set lff=1", "Did you mean 'lf'?"),
         ("fan --agents 0", "at least 1 agent"),
-        ("fan --agents 100000000000", "GB of memory"),
+        ("fan --agents 100000000000", "GB of disk"),
         ("fan --device cuda:99", "no CUDA device"),
         ("fan --why-not look", "Add --agent"),
         ("fan --agent 1", "writes nothing"),

@@ -1,0 +1,75 @@
+"""However the agents are dealt out, they do what one batch does."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+import neuroactr as na
+from neuroactr.engine import agents, state
+from neuroactr.tasks import blocks, collection
+
+TASK = na.ProbabilityLearning(trials=6)
+SWEEP = {"egs": [0.3, 2.0]}
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "largest_block", lambda device: 16)
+
+
+@pytest.mark.parametrize("options", [{}, {"sweep": SWEEP}, {"details": True}], ids=str)
+def test_blocks_give_the_tables_of_one_batch(options, request):
+    whole = na.simulate(TASK, agents=41, first_agent=7, **options)
+    request.getfixturevalue("small_blocks")
+    parts = na.simulate(TASK, agents=41, first_agent=7, **options)
+
+    pd.testing.assert_frame_equal(parts.trials, whole.trials)
+    assert parts.firings == whole.firings
+    if whole.details is not None:
+        pd.testing.assert_frame_equal(parts.details, whole.details)
+
+
+def test_a_block_that_does_not_fit_in_memory_is_cut_until_it_does(monkeypatch):
+    whole, start, sizes = na.simulate(TASK, agents=30), agents.Agents.start, []
+
+    def start_few(self, *arguments, **options):
+        sizes.append(self.count)
+        if self.count > 10:
+            raise state.NoRoomError
+        return start(self, *arguments, **options)
+
+    monkeypatch.setattr(agents.Agents, "start", start_few)
+    pd.testing.assert_frame_equal(na.simulate(TASK, agents=30).trials, whole.trials)
+    assert sizes[:3] == [30, 15, 5]
+
+
+def test_trials_that_do_not_fit_in_memory_go_to_disk(tmp_path, monkeypatch, small_blocks):
+    whole = na.simulate(TASK, agents=25, sweep=SWEEP, spill=tmp_path / "unused")
+    assert not whole.spilled
+    monkeypatch.setattr(collection, "_MOST_BYTES", 5000)
+    result = na.simulate(TASK, agents=25, sweep=SWEEP, spill=tmp_path / "spill")
+    na.save_simulation(result, tmp_path / "saved")
+
+    for folder in ("spill", "saved"):
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / folder / "trials.parquet"), whole.trials)
+    thinning = result.spilled["trials"].thinning
+    sample = whole.trials[whole.trials["agent"] % 25 % thinning == 0].reset_index(drop=True)
+    assert thinning > 1
+    pd.testing.assert_frame_equal(result.trials, sample)
+    assert f"one agent in every {thinning}" in (tmp_path / "saved" / "report.html").read_text()
+
+
+def test_two_processes_under_torchrun_write_what_one_does(tmp_path):
+    launch = "-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node 2 -m neuroactr"
+    command = "simulate probability-learning --agents 33 --seed 5 --set egs=0.5,1,2 --device cpu --out out"
+    arguments = [sys.executable, *launch.split(), *command.split()]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+
+    alone = na.simulate("probability-learning", agents=33, seed=5, sweep={"egs": [0.5, 1, 2]})
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out" / "trials.parquet"), alone.trials)
+    assert json.loads((tmp_path / "out" / "summary.json").read_text())["firings"] == alone.firings
+    assert done.stdout.count("99 agents fired") == 1
