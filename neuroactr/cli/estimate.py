@@ -61,7 +61,7 @@ def main(arguments: list[str]) -> None:
         type=int | None,
         help="For a likelihood that is not exact. By default, as its noise needs.",
     )
-    add("--agents", type=int, default=2000, help="How many agents a fit to means simulates.")
+    add("--agents", type=int, default=6000, help="How many agents a fit to means simulates.")
     add_agent_options(parser, traces=False)
     add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
     add("--overwrite", action="store_true", help="Replace earlier results in that folder.")

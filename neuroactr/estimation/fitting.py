@@ -53,7 +53,7 @@ def estimate(
     timeout: float | None = None,
     holdout: float = 0.2,
     particles: int | None = None,
-    agents: int = 2000,
+    agents: int = 6000,
     seed: int = 0,
     noise: Noise = "logistic",
     device: str = "auto",
@@ -225,6 +225,7 @@ class Job:
             unknowns = self._unknowns([*points["condition"].unique()])
         device = choose_device(self.device, agents)
         options = {"agents": agents, "seed": self.seed, "noise": self.noise, "device": device}
+        options["firings"] = sample.firings / sample.agents
         fit = MeanFit(self.task, self.model, points, unknowns, self.fixed, **options)  # type: ignore[arg-type]
         fit.run(show)
         search, uncertainty, comparison = fit.search, fit.search.uncertainty(), fit.results()

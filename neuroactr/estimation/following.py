@@ -21,7 +21,7 @@ from neuroactr.estimation.observation import (
     NO_LIMIT,
     OBSERVATION,
     Timing,
-    lapse_log_density,
+    lapse_density,
     log_of,
 )
 from neuroactr.estimation.script import Follower, Script
@@ -48,6 +48,7 @@ class Study:
     device: torch.device
     networks: Mapping[str, nn.Module] = field(default_factory=dict)
     clones: int = 1  # of each particle: as many as any trial has needed
+    firings: int = 0  # the most that any agent has made
 
     @cached_property
     def script(self) -> Script:
@@ -132,6 +133,7 @@ class _Filter:
             self._alive = int((self._lengths > self._step + 1).sum())
             if self._alive:
                 run, past = self._resample(run, log_joint[: self._alive])
+        self._study.firings = max(self._study.firings, int(run.firings.max()))
         return steps
 
     def _start(self) -> Run:
@@ -277,41 +279,39 @@ class _Filter:
         """Return the trial's results, and the log-weight with which the story goes on from each clone."""
         shape, core = (self._alive, self._particles, course.clones), clones.engine.core
         weights = (course.notes["log_weight"] - math.log(course.clones)).view(shape)
-        # What was drawn, not summed over, reaches the gradient through its score. `mean` is the baseline.
         score = core.score.of(clones.state).view(shape) if core.score else torch.zeros_like(weights)
-        score = score - score.detach()
-        mean = (weights.detach().log_softmax(dim=2) + score).logsumexp(dim=2)
+        score, before = score - score.detach(), past.softmax(dim=1)
         log_fits, alike = (each.view(shape) for each in self._log_fits(clones, course))
         seconds, limit, _, known = self._responses[: self._alive, self._step].T
-        lapse = self._now("lapse").double()[:, None]
-        lapsed = lapse_log_density(
+        lapse = self._now("lapse").double()
+        lapsed = lapse * lapse_density(
             self._study.outcomes, seconds if self._timed else seconds * torch.nan, limit
         )
-        each = torch.logaddexp(
-            (-lapse).log1p() + (weights + score + log_fits).logsumexp(dim=2),
-            log_of(lapse) + lapsed[:, None] + mean,
-        ).where(known[:, None] > 0, mean)
-        total = (past + mean).logsumexp(dim=1)
-        log_likelihood = (past + each).logsumexp(dim=1) - total
-        nearest = torch.logaddexp(log_fits, torch.where(alike, _WRONG_TIME, _WRONG_CHOICE).double())
-        log_joint = (past + each)[:, :, None] + (weights + score + nearest).log_softmax(dim=2)
-        if not self._forecast:
-            return Followed(log_likelihood, known, known), log_joint
-        shares = ((past - total[:, None])[:, :, None] + weights + score).exp().flatten(1)
-        return Followed(log_likelihood, *self._expected(clones, shares, lapse)), log_joint
 
-    def _expected(
-        self, clones: Run, shares: Float[Tensor, "episode clone"], lapse: Float[Tensor, "episode 1"]
-    ) -> tuple[Float[Tensor, "episode option"], Float[Tensor, " episode"]]:
-        """Return each option's probability, and the mean time of the clones that responded."""
-        records, own = self._follower.records, self._read(clones, "choice").view_as(shares)
-        codes = own.new_tensor([records.code("choice", name) for name in self._study.trials.recorded])
-        timed = self._read(clones, "rt").view_as(shares) if "rt" in records else shares * torch.nan
-        shares = shares * ~(timed > self._responses[: self._alive, self._step, 1:2])
-        chosen = (shares[:, :, None] * records.same("choice", own[:, :, None], codes)).sum(dim=1)
-        shares = (shares * ~timed.isnan()).detach()
-        seconds = (shares * timed.detach().nan_to_num()).sum(dim=1) / shares.sum(dim=1)
-        return (1 - lapse) * chosen + lapse / self._study.outcomes, seconds
+        def explained(shares: Float[Tensor, "episode particle clone"]) -> Float[Tensor, "episode particle"]:
+            return (1 - lapse[:, None]) * shares.sum(dim=2)
+
+        def mean(shares: Float[Tensor, "episode particle clone"]) -> Float[Tensor, " episode"]:
+            # What was drawn, not summed over, reaches the gradient by its score. The others are the baseline.
+            surprise = (shares - shares.mean(dim=1, keepdim=True)).detach() * shape[1] / max(shape[1] - 1, 1)
+            return (before * explained(shares + surprise * score)).sum(dim=1)
+
+        shares = (weights + log_fits).exp()
+        each = log_of(explained(shares) + lapsed[:, None]) * known[:, None]
+        nearest = torch.logaddexp(log_fits, torch.where(alike, _WRONG_TIME, _WRONG_CHOICE).double())
+        log_joint = (past + each)[:, :, None] + (weights + nearest).log_softmax(dim=2) + score
+        followed = Followed(log_of(mean(shares) + lapsed) * known, known, known)
+        if not self._forecast:
+            return followed, log_joint
+        records, own = self._follower.records, self._read(clones, "choice").view(shape)
+        times = self._read(clones, "rt").detach().view(shape) if "rt" in records else weights * torch.nan
+        shares = weights.exp() * ~(times > limit[:, None, None])
+        chosen = [
+            records.same("choice", own, records.code("choice", name)) for name in self._study.trials.recorded
+        ]
+        probabilities = torch.stack([mean(shares * each) + lapsed for each in chosen], dim=1)
+        seconds = (mean(shares * times.nan_to_num()) / mean(shares * ~times.isnan())).detach()
+        return followed._replace(probabilities=probabilities, seconds=seconds), log_joint
 
     def _resample(
         self, clones: Run, log_joint: Float[Tensor, "episode particle clone"]

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from neuroactr.engine.run import Run
 from neuroactr.engine.task import Task
 from neuroactr.equations import Noise
 from neuroactr.estimation.data import read_seconds
-from neuroactr.estimation.derivatives import jacobian_columns
+from neuroactr.estimation.derivatives import agents_at_once, jacobian_columns, leaves_of
 from neuroactr.estimation.diagnosis import refuse_idle
 from neuroactr.estimation.search import Evaluation, Search, Vectors
 from neuroactr.estimation.unknowns import Unknown, natural_values
@@ -27,7 +28,7 @@ from neuroactr.tasks.simulation import simulate, trial_table
 from neuroactr.tasks.supervision import Supervisor
 
 _PARTS = 8  # of the agents, whose scatter shows the Monte Carlo noise
-_BLOCK = 4096  # agents
+_FEW = 1000  # agents, which are enough while the peak is far
 _NUDGE = 1e-4
 _TOLERANCE = 0.003
 
@@ -73,7 +74,7 @@ def read_means(table: pd.DataFrame, task: Task, own: pd.DataFrame, by_condition:
 
 
 class MeanFit:
-    """`points` is as `read_means` gives it. Every simulation has the same seed."""
+    """`points` is as `read_means` gives it. Every simulation has the same seed. An agent makes `firings`."""
 
     def __init__(
         self,
@@ -84,6 +85,7 @@ class MeanFit:
         fixed: Mapping[str, Any],
         *,
         agents: int,
+        firings: float,
         seed: int,
         noise: Noise,
         device: torch.device,
@@ -93,6 +95,7 @@ class MeanFit:
         self.task, self.points, self.unknowns = task, points, unknowns
         self._model, self._fixed, self._agents = model, fixed, max(agents, _PARTS)
         self._seed, self._noise, self._device = seed, noise, device
+        self._room = agents_at_once(firings, device)
         self.search = Search(unknowns, torch.zeros(1, dtype=torch.long))
         self._people = torch.tensor(points["people"].to_numpy())
         self._measure = torch.tensor(pd.factorize(points["measure"])[0])
@@ -104,18 +107,22 @@ class MeanFit:
             if search.passes == 1:
                 refuse_idle(self.unknowns, search.best)
 
-        self.search.run(self.evaluate, _TOLERANCE, watch)
+        if self._agents > 2 * _FEW:
+            self.search.run(partial(self.evaluate, max(self._agents // 4, _FEW)), 10 * _TOLERANCE, watch)
+        self.search.run(partial(self.evaluate, self._agents), _TOLERANCE, watch)
 
-    def _values(self, x: Vectors, condition: int) -> dict[str, Float[Tensor, " agent"]]:
-        values = natural_values(self.unknowns, x, torch.full((len(x), 1), condition))
+    def _values(
+        self, x: Sequence[Float[Tensor, " agent"]], condition: int
+    ) -> dict[str, Float[Tensor, " agent"]]:
+        values = natural_values(self.unknowns, x, torch.full((len(x[0]), 1), condition))
         return {name: each[:, 0] for name, each in values.items()}
 
-    def evaluate(self, x: Vectors, _: Bool[Tensor, " unit"]) -> Evaluation:
+    def evaluate(self, agents: int, x: Vectors, _: Bool[Tensor, " unit"]) -> Evaluation:
         """Simulate, and return the normal log-likelihood of people's means around the agents'."""
         sums = torch.zeros(_PARTS, len(self.points), 2 + x.shape[1], dtype=torch.float64)
         for number, (_, points) in enumerate(self.points.groupby("condition", sort=False)):
-            for first in range(0, self._agents, _BLOCK):
-                sums[:, points.index] += self._simulate(x, number, first, points)
+            for block in np.array_split(range(agents), math.ceil(agents / self._room)):
+                sums[:, points.index] += self._simulate(x, number, int(block[0]), len(block), points)
         whole, parts = sums.sum(dim=0), sums / sums[:, :, :1].clamp(min=1)
         means, slopes = whole[:, 1] / whole[:, 0], whole[:, 2:] / whole[:, :1]
         if not self.search.passes and means.isnan().any():
@@ -147,20 +154,19 @@ class MeanFit:
         return (self._measure.bincount(values) / self._measure.bincount())[self._measure]
 
     def _simulate(
-        self, x: Vectors, condition: int, first: int, points: pd.DataFrame
+        self, x: Vectors, condition: int, first: int, count: int, points: pd.DataFrame
     ) -> Float[Tensor, "part point sum"]:
         """Return the count, the sum of the values, and the sums of their derivatives."""
-        count = min(_BLOCK, self._agents - first)
-        leaf, supervisor = x.repeat(count, 1).requires_grad_(), Supervisor(self.task, count)
+        leaves, supervisor = leaves_of(x.repeat(count, 1)), Supervisor(self.task, count)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ModelWarning)  # given once, by the caller
-            parameters = {**self._fixed, **self._values(leaf, condition)}
+            parameters = {**self._fixed, **self._values(leaves, condition)}
             agents = Agents(
                 self._model, count, parameters=parameters, seed=self._seed, first=first, noise=self._noise
             )
         run = agents.to(self._device).start(supervisor, driver="indexed").advance(watch=supervisor.watch)
         sums = torch.zeros(_PARTS, len(points), 2 + x.shape[1], dtype=torch.float64)
-        part, units, terms = self._terms(run, leaf, first, [*points["measure"].unique()])
+        part, units, terms = self._terms(run, leaves, first, [*points["measure"].unique()])
         for measure, each in terms.items():
             position = pd.Series(range(len(points)), index=points["unit"])[
                 (points["measure"] == measure).to_numpy()
@@ -171,7 +177,7 @@ class MeanFit:
         return sums
 
     def _terms(
-        self, run: Run, leaf: Vectors, first: int, measures: list[str]
+        self, run: Run, leaves: list[Tensor], first: int, measures: list[str]
     ) -> tuple[Tensor, pd.Series, dict[str, Float[Tensor, "value sum"]]]:
         """Return each measured value's part and unit and, by measure, what it adds to each sum.
 
@@ -189,7 +195,7 @@ class MeanFit:
         agent, trial = (measured.index.get_level_values(level).to_numpy() for level in (0, 1))
         rows = table["agent"].to_numpy() - first, table["trial"].to_numpy() - 1
         columns = [np.ones_like(surprise), values.to_numpy()]
-        for score, *drifts in jacobian_columns(outputs, leaf):
+        for score, *drifts in jacobian_columns(outputs, leaves):
             columns.append(surprise * score.cpu().numpy()[agent - first, trial - 1, None])
             if moved := {
                 n: table[n] + _NUDGE * d.cpu().numpy()[rows]
@@ -208,7 +214,10 @@ class MeanFit:
         """
         x, fresh = self.search.values, []
         for number, (_, points) in enumerate(self.points.groupby("condition", sort=False)):
-            parameters = {**self._fixed, **{name: float(v) for name, v in self._values(x, number).items()}}
+            parameters = {
+                **self._fixed,
+                **{name: float(v) for name, v in self._values([*x.T], number).items()},
+            }
             options = {
                 "agents": 2 * self._agents,
                 "seed": self._seed + 1,

@@ -1,6 +1,5 @@
 """How a model's response becomes an observed one: a residual time, a time limit, and lapses."""
 
-import math
 from typing import NamedTuple
 
 import torch
@@ -41,13 +40,14 @@ class Timing(NamedTuple):
         return self.target[:, None] - equations.residual_quantile(points, self.shift, self.spread, self.skew)
 
 
-def lapse_log_density(
+def lapse_density(
     outcomes: int, seconds: Float[Tensor, " row"], limit: Float[Tensor, " row"]
 ) -> Float[Tensor, " row"]:
     """A lapse has any outcome alike. Its time, where not NaN, has the long-tailed density 1 / (1 + t)^2."""
-    return ((1 + 1 / limit).log() - 2 * seconds.log1p()).nan_to_num(0.0) - math.log(outcomes)
+    return ((1 + 1 / limit) / (1 + seconds).square()).nan_to_num(1.0) / outcomes
 
 
 def log_of(share: Tensor) -> Tensor:
     """Return a log that is `IMPOSSIBLE` at 0, with no NaN in its gradient."""
-    return torch.where(share > 0, share.where(share > 0, 1.0).log(), IMPOSSIBLE)
+    some = share > torch.finfo(share.dtype).tiny ** 0.5  # the gradient of anything less could overflow
+    return torch.where(some, share.where(some, 1.0).log(), IMPOSSIBLE)

@@ -100,18 +100,22 @@ def recover(
     with passes_shown(progress) as show:
         fit.run(particles, show)
     search, uncertainty, parts = fit.search, fit.search.uncertainty(), []
-    shared = intervals(fit.unknowns, search, search.shared, uncertainty.shared, NORMAL_95)[search.groups]
+    shared = intervals(fit.unknowns, search, search.shared, uncertainty.shared, NORMAL_95)[
+        search.groups.numpy()
+    ]
     own = intervals(fit.unknowns, search, search.values, uncertainty.units, NORMAL_95)
     for column, (name, truth) in enumerate(truths.items()):
         alike = fit.unknowns[column].sharing == "shared"
         rows = pd.DataFrame(
             {
                 "parameter": name,
-                "dataset": dataset,
+                "dataset": dataset.numpy(),
                 "participant": None if alike else range(count),
                 "truth": truth,
             }
         )
         rows[["estimate", "low", "high"]] = (shared if alike else own)[:, column]
-        parts.append(rows.assign(converged=search.converged[search.groups])[:: participants if alike else 1])
+        parts.append(
+            rows.assign(converged=search.converged[search.groups].numpy())[:: participants if alike else 1]
+        )
     return Recovery(pd.concat(parts, ignore_index=True))

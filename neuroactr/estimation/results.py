@@ -157,7 +157,7 @@ def trial_comparison(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, 
 
 def _mean_residual(fit: TrialFit) -> Tensor:
     x = fit.search.values
-    values = natural_values(fit.unknowns, x)
+    values = natural_values(fit.unknowns, x.T)
     shape = [
         values[name].mean(dim=1) if name in values else x.new_full((len(x),), fit.study.fixed[name])
         for name in list(OBSERVATION)[1:]

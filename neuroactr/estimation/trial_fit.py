@@ -1,7 +1,7 @@
 """Fits parameters to people's trials by their likelihood."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,8 +11,7 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.devices import block_size
-from neuroactr.estimation.derivatives import jacobian_columns
+from neuroactr.estimation.derivatives import agents_at_once, jacobian_columns, leaves_of
 from neuroactr.estimation.diagnosis import refuse_idle
 from neuroactr.estimation.following import Followed, Study, follow
 from neuroactr.estimation.observation import IMPOSSIBLE
@@ -23,9 +22,9 @@ from neuroactr.io.tables import flags, refuse
 
 BLUR = 0.02  # seconds
 _ROUGH, _FINE = 0.1, 0.01  # gains in log-likelihood, for each parameter, that are not worth a step
+_FEWEST = 4  # particles: two halves, each with a baseline
 _PROBED = 64  # episodes
 _EXACT = 1e-6  # a variance of the log-likelihood that is only rounding
-_MOST_STEPS_AT_ONCE = 1 << 19  # clones times trials, which bounds memory
 _AGENTS = 1 << 15  # that a fit of little data may use for its particles
 
 
@@ -59,7 +58,7 @@ class TrialFit:
     def run(self, particles: int | None, show: Callable[[Search], None]) -> None:
         search = self.search
         self.particles = self._particles(particles)
-        rough = max(self.particles // 4, min(self.particles, 2))
+        rough = max(self.particles // 4, min(self.particles, _FEWEST))
 
         def too_sharp(search: Search) -> bool:
             show(search)
@@ -84,7 +83,7 @@ class TrialFit:
 
     def _too_sharp(self) -> bool:
         """Simulated times have no residual, and end sharply at the slowest retrieval. No gradient sees that."""
-        study, values = self.study, natural_values(self.unknowns, self.search.values)
+        study, values = self.study, natural_values(self.unknowns, self.search.values.T)
         noisy = "ans" in values or study.fixed.get("ans", study.model.parameters.get("ans"))
         spread = values.get("residual-spread")
         return bool(noisy) and spread is not None and bool(spread.median() < 2 * BLUR)
@@ -103,18 +102,18 @@ class TrialFit:
         trials = self.study.trials
         episodes = torch.linspace(0, len(trials.lengths) - 1, min(_PROBED, len(trials.lengths))).long()
         with torch.no_grad():
-            results = self._follow(self.search.values[trials.owners[episodes.repeat(2)]], episodes, 2, 1)
+            results = self._follow(self.search.values[trials.owners[episodes.repeat(2)]].T, episodes, 2, 1)
         each = results.log_likelihood.clamp(min=-20) * trials.grid(self.fitted, 0)[episodes.repeat(2)]
         first, second = each.sum(dim=1).view(2, -1)
         if (variance := float((first - second).square().mean() / 2)) < _EXACT:
             return 1
         sharing = len(trials.lengths) / len(self.search.converged)
         most = max(16, min(256, _AGENTS // (len(trials.lengths) * self.study.clones)))
-        return 2 * math.ceil((wanted or min(2 * variance * math.sqrt(sharing), most)) / 2)
+        return max(2 * math.ceil((wanted or min(2 * variance * math.sqrt(sharing), most)) / 2), _FEWEST)
 
     def _follow(
         self,
-        x: Vectors,
+        x: Iterable[Float[Tensor, " episode"]],
         episodes: Int[Tensor, " episode"],
         halves: int,
         particles: int,
@@ -127,15 +126,8 @@ class TrialFit:
         return follow(self.study, episodes, values, particles, repeats=repeats, forecast=forecast)
 
     def _blocks(self, episodes: Int[Tensor, " episode"], particles: int) -> Iterator[Int[Tensor, " few"]]:
-        room = block_size(self.study.device)
-        clones = min(
-            room,
-            _MOST_STEPS_AT_ONCE
-            * room
-            // block_size(torch.device("cpu"))
-            // int(self.study.trials.lengths.max()),
-        )
-        size = max(clones // (particles * self.study.clones), 1)
+        room = agents_at_once(self.study.firings, self.study.device)
+        size = max(room // (particles * self.study.clones), 1)
         yield from episodes.tensor_split(math.ceil(len(episodes) / size))
 
     def evaluate(
@@ -146,9 +138,9 @@ class TrialFit:
         counted, held = trials.grid(rows, 0), trials.grid(self.held_out, 0)
         totals: list[Tensor] = []
         for episodes in self._blocks(wanted[trials.owners].nonzero()[:, 0], particles):
-            leaf = x[trials.owners[episodes]].repeat(halves, 1).requires_grad_()
-            scores = self._follow(leaf, episodes, halves, particles // halves).log_likelihood
-            slopes = torch.stack([column for (column,) in jacobian_columns([scores], leaf)], dim=2)
+            leaves = leaves_of(x[trials.owners[episodes]].repeat(halves, 1))
+            scores = self._follow(leaves, episodes, halves, particles // halves).log_likelihood
+            slopes = torch.stack([column for (column,) in jacobian_columns([scores], leaves)], dim=2)
             scores = scores.detach().unflatten(0, (halves, -1))
             self._check(episodes, scores * counted[episodes], slopes.unflatten(0, (halves, -1)))
             each = _summed(scores, slopes.unflatten(0, (halves, -1)), counted[episodes], held[episodes])
@@ -187,7 +179,7 @@ class TrialFit:
         particles = max(self.particles // 2, 2048 // len(episodes) if self.particles > 1 else 1)
         with torch.no_grad():
             x = self.search.values[trials.owners[episodes]]
-            return episodes, self._follow(x, episodes, 1, min(particles, 64), forecast=True)
+            return episodes, self._follow(x.T, episodes, 1, min(particles, 64), forecast=True)
 
 
 def _last_share(table: pd.DataFrame, share: float) -> pd.Series:

@@ -1,7 +1,7 @@
 """The parameters that a fit is to find: who shares each, and the scale on which it is sought."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -180,12 +180,12 @@ def _bounded(name: str, scale: Scale, start: float | None, bounds: tuple[float, 
 
 def natural_values(
     unknowns: Sequence[Unknown],
-    x: Float[Tensor, "row unknown"],
+    x: Iterable[Float[Tensor, " row"]],
     conditions: Int[Tensor, "row step"] | None = None,
 ) -> dict[str, Float[Tensor, "row #step"]]:
-    """Return each parameter's values. One that goes by condition has those of the steps' `conditions`."""
+    """Return each parameter's values from its line. One that goes by condition follows `conditions`."""
     columns: dict[str, list[Tensor]] = {}
-    for unknown, column in zip(unknowns, x.unbind(dim=1), strict=True):
+    for unknown, column in zip(unknowns, x, strict=True):
         columns.setdefault(unknown.name, []).append(unknown.scale.natural(column))
     values = {name: torch.stack(each, dim=1) for name, each in columns.items()}
     if conditions is None:

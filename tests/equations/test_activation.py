@@ -94,6 +94,8 @@ def test_two_running_sums_equal_one_update_for_each_selection():
 USED = torch.tensor([[[True, True, False]], [[True, False, False]]])
 TWO_AGES = [[[1.0, 4.0, 0.0]], [[2.5, 0.0, 0.0]]]
 VALUES = [[0.3, -0.4, 1.1], [2.0, 0.1, 0.0]]
+WINNER, PASSED = torch.tensor([1, 0]), torch.tensor([True, False])
+RESIDUAL = ([0.1, 0.5], [0.6, 0.9], [0.4, -0.7])
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,28 @@ VALUES = [[0.3, -0.4, 1.1], [2.0, 0.1, 0.0]]
         ),
         (equations.choice_probabilities, (VALUES, [0.4, 0.9])),
         (equations.add_noise, (VALUES, [[0.2, 0.5, 0.9]] * 2, [0.4, 0.9])),
+        (equations.latency_activation, ([[0.3, 1.2]], [0.4], [0.8])),
+        (lambda *inputs: equations.noisy_threshold(*inputs, "softmax"), ([0.2], [0.7], [0.4])),
+        (equations.noise_log_density, (VALUES, VALUES[::-1], [0.4, 0.9])),
+        *(
+            case
+            for noise in ("logistic", "softmax")
+            for case in (
+                (
+                    lambda v, *rest, n=noise: equations.choice_log_probability(v, WINNER, PASSED, *rest, n),
+                    (VALUES, [0.4, 0.9], [0.2, -1.0]),
+                ),
+                (
+                    lambda v, x, *rest, n=noise: equations.winning_log_density(
+                        v, WINNER, x, PASSED, *rest, n
+                    ),
+                    (VALUES, [0.8, 0.1], [0.4, 0.9], [0.2, -1.0]),
+                ),
+            )
+        ),
+        (equations.residual_log_density, (VALUES, *RESIDUAL)),
+        (lambda times, *shape: equations.residual_log_share(times, PASSED, *shape), (VALUES, *RESIDUAL)),
+        (equations.residual_quantile, (VALUES, *RESIDUAL)),
         (equations.learn_utility, (VALUES, VALUES[::-1], [0.2, 0.1])),
         (equations.reward_utility, (VALUES, VALUES, VALUES, [5.0, 1.0], [2.0, 3.0])),
     ],

@@ -1,0 +1,89 @@
+import pandas as pd
+import pytest
+from designs import calls
+
+import neuroactr as na
+
+CLEAN = "participant,trial,choice,rt\n007,1,f,0.5\n007,2,j,0.45\n7,1,j,0.3\n7,2,,\n"
+
+
+def score(tmp_path, text, task=None, **options):
+    (tmp_path / "data.csv").write_text(text, encoding="utf-8")
+    return na.likelihood(task or calls("ff"), tmp_path / "data.csv", particles=1, **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("My study\n\nSubject;Trial;Choice;RT\n007;1;F;0,5\n007;2;J;0,45\n\n7;1;J;0,3\n7;2;;NA\n", {}),
+        ("agent,trial,choice,RT (ms)\n007,0,f,500\n007,1,j,450\n7,0,j,300\n7,1,,30000\n", {}),
+        ("participant,choice,rt\n007,f,0.5\n007,j,0.45\n7,j,0.3\n7,,\n", {}),
+        ("participant,block,trial,choice,rt\n007,1,1,f,0.5\n007,2,1,j,0.45\n7,1,1,j,0.3\n7,2,1,,\n", {}),
+        (
+            "id,trial,choice,key,time\n007,1,x,L,500\n007,2,x,R,450\n7,1,x,R,300\n7,2,x,None,\n",
+            {
+                "columns": {"participant": "ID", "choice": "key", "rt_ms": "time"},
+                "labels": {"f": "L", "j": "R", "": "None"},
+            },
+        ),
+    ],
+)
+def test_data_as_people_save_them_score_as_clean_ones(tmp_path, text, options):
+    clean, saved = score(tmp_path, CLEAN), score(tmp_path, text, **options)
+    assert saved.log_likelihood.tolist() == pytest.approx(clean.log_likelihood.tolist())
+    assert saved.participants == ["007", "7"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("choice", "key", "no column 'choice'.*--column choice=THEIRS"),
+        ("participant", "who", "no column 'participant'"),
+        ("2,j,", "2,k,", r"data.csv:3: 'choice' is 'k': it is no response of the task"),
+        ("0.45", "-0.45", r"data.csv:3: 'rt' is '-0.45': a time cannot be negative"),
+        ("0.45", "fast", r"data.csv:3: 'rt' is 'fast': a number is needed"),
+        ("0.45", "45", r"data.csv:3: .*time limit is shorter"),
+        ("0.", "100", r"data.csv:2: .*milliseconds"),
+        ("007,2", "007,1", r"data.csv:3: .*has had that trial already"),
+        ("007,2", "007,200", r"data.csv:3: .*most trial numbers are skipped"),
+        ("\n7,1", "\n,1", r"data.csv:4: 'participant' is empty"),
+    ],
+)
+def test_a_fault_gets_its_row_and_cause(tmp_path, old, new, message):
+    with pytest.raises(na.NeuroactrError, match=message):
+        score(tmp_path, CLEAN.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("task", "text", "message"),
+    [
+        ("paired-associates", "participant,choice\n1,3\n", "no column 'stimulus'"),
+        (
+            "paired-associates",
+            "participant,stimulus,choice\n1,barn,\n1,zebra,3\n",
+            ":3: 'stimulus' is 'zebra'",
+        ),
+        ("bandit", "participant,choice,reward\n1,1,3\n", "no column 'game'"),
+        ("bandit", "participant,game,choice,reward\n1,1,1,\n", ":2: 'reward' is empty"),
+        ("building-sticks", "participant,trial,choice,a\n1,1,overshoot,3\n", "no column 'b'"),
+    ],
+)
+def test_a_task_asks_for_what_it_needs_to_replay_a_trial(tmp_path, task, text, message):
+    with pytest.raises(na.NeuroactrError, match=message):
+        score(tmp_path, text, task)
+
+
+def test_agents_get_each_participants_own_order():
+    rows = [("a", "barn", None), ("a", "barn", "0"), ("b", "coin", None), ("b", "barn", "0")]
+    data = pd.DataFrame(rows, columns=["participant", "stimulus", "choice"])
+    chances = na.likelihood("paired-associates", data, parameters={"lapse": 0}).log_likelihood.exp()
+    assert 0.5 < chances[1] < 1
+    assert chances[3] == 0  # b has not been shown that digit
+
+
+def test_building_sticks_takes_its_problems_from_the_data():
+    task = na.BuildingSticks([(12, 180, 40, 88), (20, 230, 50, 160), (15, 190, 35, 120)])
+    trials = na.simulate(task, agents=4).trials
+    first = trials[trials["trial"] == 1]
+    result = na.likelihood("building-sticks", first, probabilities=True, parameters={"lapse": 0})
+    assert result.probabilities[:, 0].tolist() == pytest.approx(first["p_overshoot"].tolist(), abs=1e-5)
