@@ -17,7 +17,7 @@ _TARGET_EVERY = 20  # updates
 class DQN(ValueLearner):
     """Double DQN with replay, a target network and returns over several steps. Its input is the features."""
 
-    defaults = Settings(rate=0.005, discount=0.8, exploration=0.4)
+    defaults = Settings(rate=0.005, discount=0.75, exploration=0.4)
 
     def __init__(self, cohort: Cohort) -> None:
         super().__init__(cohort)

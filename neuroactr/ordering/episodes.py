@@ -73,6 +73,7 @@ class Setup:
     problem: Problem
     seed: int
     device: torch.device
+    firing: float  # the reward of each
     limit: int  # the events of one trial after which its episode is cut off
 
     def states(self, model: Model) -> States:
@@ -90,7 +91,8 @@ class Episodes(Task):
     def __init__(
         self, setup: Setup, task: Task, model: Model, count: int, states: States, player: Player | None
     ) -> None:
-        self._problem, self._seed, problem = setup.problem, setup.seed, setup.problem
+        self._problem, self._seed, self._firing = setup.problem, setup.seed, setup.firing
+        problem = setup.problem
         self._task, self._player, self._limit, self._states = task, player, setup.limit, states
         self._rewards, self._count, self._rules = problem.rewards, count, len(model.productions)
         tests = [*(joined(feature.lines) for feature in problem.features), *problem.finals]
@@ -210,7 +212,7 @@ class Episodes(Task):
             if firing := rows.where(found):
                 matches, places = (firing.pick(matching) == firing.pick(actions)[:, None]).max(dim=1)
                 found, position = firing.place(found, matches), firing.place(position, places)
-        self.account.earn(rows, found * self._rewards.firing)
+        self.account.earn(rows, found * self._firing)
         return position, found
 
     def reward(self, rows: Rows, amounts: Float[Tensor, " row"]) -> None:

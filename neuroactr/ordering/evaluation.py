@@ -17,12 +17,14 @@ from neuroactr.language.parameters import setting
 from neuroactr.ordering.episodes import Decision, Episodes, Player, Setup, episode_keys
 from neuroactr.ordering.learner import Learner, best
 from neuroactr.ordering.problem import Problem
+from neuroactr.ordering.rewards import FIRING
 from neuroactr.ordering.states import States
 
 TRAINING, CHECKING, HELD_OUT, EXPORTING = range(4)  # each has episodes of its own
 TEST_EPISODES = 32
 
 _FIRST_LIMIT, _LEAST_LIMIT, _SLACK = 2000, 100, 4
+_MOST_COST = 0.75  # of the firings of a trial
 
 
 class Scores(NamedTuple):
@@ -82,16 +84,21 @@ class _Test:
 def set_up(
     problem: Problem, seed: int | None, device: torch.device, limit: int | None
 ) -> tuple[Setup, Scores]:
-    """Score the model as it was written, and unless there is a `limit`, take one from its longest trial."""
+    """Score the model as it was written, and take from that what the user has left open."""
     own_seed: Any = setting(problem.written, "seed")
-    setup = Setup(problem, int(own_seed or 0) if seed is None else seed, device, limit or _FIRST_LIMIT)
+    setup = Setup(problem, int(own_seed or 0) if seed is None else seed, device, 0.0, limit or _FIRST_LIMIT)
     scores = score_model(setup, problem.task, problem.written, CHECKING)
-    if scores.cut_off.all():
+    if not (ended := ~scores.cut_off).any():
         warnings.warn(
             f"the model as written never ends an episode, with at most {setup.limit:,} events to a trial. "
             "If it should, check the limit and the conditions under which it is done.",
             ModelWarning,
             stacklevel=3,
         )
-    longest = int((scores.events * ~scores.cut_off).max())
-    return replace(setup, limit=limit or max(_LEAST_LIMIT, _SLACK * longest)), scores
+    if (firing := problem.rewards.firing) is None:
+        # If a trial's firings cost more than its answer brings, it is best to guess or to give up.
+        each = int(scores.firings[ended].sum()) / max(int(scores.trials[ended].clamp(min=1).sum()), 1)
+        firing = max(FIRING, round(-_MOST_COST / max(each, 1), 4))
+    limit = limit or max(_LEAST_LIMIT, _SLACK * int((scores.events * ended).max()))
+    scores = scores._replace(reward=scores.reward + firing * scores.firings)
+    return replace(setup, firing=firing, limit=limit), scores

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
+import pandas as pd
 import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
@@ -23,8 +24,9 @@ from neuroactr.ordering.features import Feature
 from neuroactr.ordering.learner import Learner, best
 from neuroactr.ordering.lines import lines_of, with_conditions
 from neuroactr.ordering.states import WAIT, States
+from neuroactr.ordering.utility import UtilityLearning
 
-_EPISODES = 512
+_EPISODES, _CANDIDATES = 512, 8
 # What would make the engine pass over a rule that the learner fires.
 _SELECTION = ("ut", "utility-offsets")
 _UTILITY_LEARNING = ("egs", "ul", "alpha", "reward-hook")
@@ -34,6 +36,7 @@ _UTILITY_LEARNING = ("egs", "ul", "alpha", "reward-hook")
 class Export:
     """`clauses` has, for each rule, the conditions of each of its copies: none if it never fires."""
 
+    learner: int
     model: Model
     clauses: dict[str, list[list[Feature]]]
     visits: Int[Tensor, " state"]  # how often the policy decided in each of the learner's states
@@ -50,7 +53,20 @@ class _Survey:
     visits: Int[Tensor, " known"]
 
 
-def with_learned_conditions(setup: Setup, learner: Learner, states: States, number: int) -> Export:
+def export_best(setup: Setup, learner: Learner, states: States, results: pd.DataFrame) -> Export:
+    """Export one of the learners with the best `results`: of a few, the one that needs fewest conditions."""
+    merit = results[["solved", "reward"]].round(4)
+    tied = results[(merit == merit.sort_values(["solved", "reward"]).iloc[-1]).all(axis=1)]
+    # Equally good policies differ in their timing, so one of each speed is tried.
+    numbers = tied.round(4).sort_values("seconds", kind="stable").drop_duplicates("seconds").index.tolist()
+    if isinstance(learner, UtilityLearning):
+        return _with_priorities(setup, learner, states, numbers[0])
+    candidates = numbers[:: -(-len(numbers) // _CANDIDATES)]
+    exports = (_with_learned_conditions(setup, learner, states, number) for number in candidates)
+    return min(exports, key=lambda export: sum(len(c) for each in export.clauses.values() for c in each))
+
+
+def _with_learned_conditions(setup: Setup, learner: Learner, states: States, number: int) -> Export:
     """Give each rule the fewest conditions found that make it match just where this learner fires it."""
     model, survey = setup.problem.model, _survey(setup, learner, states, number)
     unharvested: Any = setting(model, "do-not-harvest")
@@ -66,16 +82,20 @@ def with_learned_conditions(setup: Setup, learner: Learner, states: States, numb
                     with_conditions(rule, lines, unharvested), name=next(names) if position else rule.name
                 )
             )
-    return Export(_without(replace(model, productions=tuple(rules)), _SELECTION), clauses, survey.visits)
+    return Export(
+        number, _without(replace(model, productions=tuple(rules)), _SELECTION), clauses, survey.visits
+    )
 
 
-def with_priorities(setup: Setup, learner: Learner, states: States, number: int, utilities: Tensor) -> Export:
+def _with_priorities(setup: Setup, learner: UtilityLearning, states: States, number: int) -> Export:
     """Give each rule its learned utility, and take the noise away."""
     model = _without(setup.problem.model, (*_SELECTION, *_UTILITY_LEARNING))
-    learned = zip(model.productions, utilities[number, WAIT + 1 :].tolist(), strict=True)
+    learned = zip(model.productions, learner.utilities[number, WAIT + 1 :].tolist(), strict=True)
     rules = tuple(replace(rule, u=round(utility, 5)) for rule, utility in learned)
     model = replace(model, productions=rules)
-    return Export(model, {rule.name: [[]] for rule in rules}, _survey(setup, learner, states, number).visits)
+    return Export(
+        number, model, {rule.name: [[]] for rule in rules}, _survey(setup, learner, states, number).visits
+    )
 
 
 def _without(model: Model, names: tuple[str, ...]) -> Model:
@@ -137,7 +157,7 @@ def _conjunction(
     wanted: Bool[Tensor, "wanted literal"], unwanted: Bool[Tensor, "unwanted literal"], struck: Tensor
 ) -> list[int]:
     """Prefer a literal that keeps most wanted states, then a struck-out one, then one that drops most."""
-    chosen = []
+    chosen: list[int] = []
     while True:
         kept, dropped = wanted.sum(dim=0), (~unwanted).sum(dim=0)
         merit = ((2 * kept + struck) * (len(unwanted) + 1) + dropped) * ((kept > 0) & (dropped > 0))

@@ -40,13 +40,13 @@ class Ordering:
 def judged(learners: Scores, written: Scores) -> pd.DataFrame:
     """Return each learner's means, whether it has `solved` the task, and whether it earns what the model did.
 
-    To solve it is to be right in every episode, in no more firings than any other policy that is.
+    To solve it is to earn that and be right in every episode, in no more firings than any policy that does.
     """
-    right = torch.cat([learners.right, written.right]).all(dim=1)
+    as_good = torch.cat([learners.reward, written.reward]).mean(dim=1) >= written.reward.mean() - _ROUNDING
+    right = as_good & torch.cat([learners.right, written.right]).all(dim=1)
     firings = torch.cat([learners.firings, written.firings]).sum(dim=1)
     solved = right & (firings == firings.where(right, firings.max()).min())
-    as_good = learners.reward.mean(dim=1) >= written.reward.mean() - _ROUNDING
-    return means(learners).assign(solved=solved[:-1].cpu().numpy(), as_good=as_good.cpu().numpy())
+    return means(learners).assign(solved=solved[:-1].cpu().numpy(), as_good=as_good[:-1].cpu().numpy())
 
 
 def means(scores: Scores) -> pd.DataFrame:

@@ -13,13 +13,19 @@ from neuroactr.engine.values import NIL
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.tasks.table import TableTask
 
+FIRING = -0.15  # as in Brasoveanu and Dotlačil
+_READ = ("choice", "correct", "reward")  # of the columns that a task records
+
 
 @dataclass(frozen=True)
 class Rewards:
-    """`right`, `wrong` and `unanswered` are for each trial of a task that records `correct`."""
+    """`right`, `wrong` and `unanswered` are for each trial.
+
+    A `firing` of None is -0.15, or less where the written model's firings would eat up a right answer.
+    """
 
     done: float = 1.0
-    firing: float = -0.15
+    firing: float | None = None
     right: float = 1.0
     wrong: float = -1.0
     unanswered: float = -1.0
@@ -29,12 +35,14 @@ class Rewards:
     def __post_init__(self) -> None:
         for field in fields(self):
             amount = getattr(self, field.name)
+            if amount is None and field.name == "firing":
+                continue
             if not (isinstance(amount, int | float) and math.isfinite(amount)):
                 raise NeuroactrError(f"the reward '{field.name}' must be a finite number, not {amount!r}.")
             object.__setattr__(self, field.name, float(amount))
 
 
-REWARDS = {"correct": Rewards(), "paper": Rewards(right=0.0, wrong=0.0, own=0.0)}
+REWARDS = {"correct": Rewards(), "paper": Rewards(firing=FIRING, right=0.0, wrong=0.0, own=0.0)}
 
 
 class Account:
@@ -68,22 +76,26 @@ class Account:
         while behind:
             trial, columns = self.trials[behind], self._records.tensors(rows.state)
             self.trials[behind] = trial + 1
-            if "correct" in columns:
-                self._judge(behind, trial, columns)
+            self._judge(behind, trial, columns)
             behind = behind.where(trial + 1 < self._records.done[behind])
         return scored
 
     def _judge(self, rows: Rows, trial: Int[Tensor, " row"], columns: dict[str, Tensor]) -> None:
-        wrong = ~columns["correct"][rows.agents, trial].bool()
-        amounts = torch.where(wrong, self._rewards.wrong, self._rewards.right)
-        if "choice" in columns:
-            choice = columns["choice"][rows.agents, trial]
-            missing = (
-                choice.isnan() if choice.is_floating_point() else (choice.long() == NIL) | (choice == -1)
-            )
-            amounts = amounts.masked_fill(wrong & missing, self._rewards.unanswered)
+        rewards, read = (
+            self._rewards,
+            {name: columns[name][rows.agents, trial] for name in _READ if name in columns},
+        )
+        missing = _missing(read["choice"]) if "choice" in read else rows.full(False)
+        wrong = ~read["correct"].bool() if "correct" in read else missing
+        amounts = torch.where(wrong, rewards.wrong, rewards.right * ("correct" in read))
+        amounts = amounts.masked_fill(wrong & missing, rewards.unanswered)
         if self._has_answer is not None:
             counts = self._has_answer[columns["row"][rows.agents, trial]]
             amounts, wrong = amounts * counts, wrong & counts
-        self.earn(rows, amounts)
+        self.earn(rows, amounts + rewards.own * read["reward"].nan_to_num() if "reward" in read else amounts)
         self.erred[rows] = self.erred[rows] | wrong
+
+
+def _missing(choices: Tensor) -> Bool[Tensor, " row"]:
+    """Tell where a recorded number, label or key is still blank."""
+    return choices.isnan() if choices.is_floating_point() else (choices.long() == NIL) | (choices == -1)

@@ -24,7 +24,7 @@ from neuroactr.ordering.evaluation import (
     score_model,
     set_up,
 )
-from neuroactr.ordering.export import with_learned_conditions, with_priorities
+from neuroactr.ordering.export import export_best
 from neuroactr.ordering.learner import Cohort, Learner, Settings
 from neuroactr.ordering.problem import check_counts, pose
 from neuroactr.ordering.results import Ordering, judged, means, rule_table, value_table
@@ -80,27 +80,15 @@ def order_rules(
     a trial takes over `limit` events. The greedy policies are tested on the task and on any `test_task`.
     """
     began = time.perf_counter()
-    name, settings = _learner(learner, rate=rate, exploration=exploration, discount=discount, trace=trace)
+    name, chosen = _learner(learner, rate=rate, exploration=exploration, discount=discount, trace=trace)
     check_counts(agents=agents, actors=actors, episodes=episodes, limit=limit)
-    given: dict[str, Any] = {
-        "stimuli": stimuli,
-        "fixed": fixed,
-        "parameters": parameters or {},
-        "noise": noise,
-    }
-    problem = pose(
-        task,
-        model,
-        test_task=test_task,
-        strike=strike,
-        until=until,
-        rewards=rewards,
-        functions=functions,
-        **given,
-    )
+    given: dict[str, Any] = {"stimuli": stimuli, "fixed": fixed, "noise": noise}
+    given |= {"strike": strike, "until": until, "parameters": parameters or {}}
+    problem = pose(task, model, test_task=test_task, rewards=rewards, functions=functions, **given)
     actors = actors or problem.actors
     with torch.inference_mode(), threads_for(agents * actors * len(problem.features)):
         setup, written = set_up(problem, seed, choose_device(device, agents * actors), limit)
+        settings = replace(_settings_for(LEARNERS[name], written), **chosen)
         # A long episode holds more to learn from, but its start and its end come only once.
         episodes = episodes or 10 * math.ceil(60 / math.sqrt(max(float(written.trials.float().mean()), 1)))
         optimism = 2.0 * max(problem.rewards.done, problem.rewards.right, 0)
@@ -109,25 +97,32 @@ def order_rules(
         result = _assess(setup, cohort, learned, written, _train(setup, cohort, learned, progress))
     summary = {"task": problem.name, "model": problem.model.name, "learner": name, "agents": agents}
     summary |= {"actors": actors, "episodes": episodes, **result.summary, **asdict(settings), **given}
-    summary |= {"rewards": asdict(problem.rewards), "limit": setup.limit, "seed": setup.seed}
-    return replace(
-        result, summary=summary | {"device": str(setup.device), "seconds": time.perf_counter() - began}
-    )
+    summary |= {"rewards": asdict(replace(problem.rewards, firing=setup.firing)), "limit": setup.limit}
+    summary |= {"seed": setup.seed, "device": str(setup.device), "seconds": time.perf_counter() - began}
+    return replace(result, summary=summary)
 
 
-def _learner(given: str, **settings: float | None) -> tuple[str, Settings]:
-    """Return a learner's usual name, and its settings."""
+def _learner(given: str, **settings: float | None) -> tuple[str, dict[str, float]]:
+    """Return a learner's usual name, and the settings that are given for it."""
     name = given.strip().lower().replace("_", "-")
     if (name := _OTHER_NAMES.get(name, name)) not in LEARNERS:
         raise NeuroactrError(f"unknown learner '{given}'. {suggest(name, LEARNERS)}")
-    defaults, chosen = LEARNERS[name].defaults, {key: v for key, v in settings.items() if v is not None}
+    chosen = {key: value for key, value in settings.items() if value is not None}
     for key, value in chosen.items():
         least, most = 1e-6 * (key == "rate"), 1e6 if (name, key) == ("utility", "exploration") else 1
-        if getattr(defaults, key) is None:
+        if getattr(LEARNERS[name].defaults, key) is None:
             raise NeuroactrError(f"the learner {name} has no {key}.")
         if not least <= value <= most:
             raise NeuroactrError(f"{key} must be from {least:g} to {most:g}, not {value}.")
-    return name, replace(defaults, **chosen)
+    return name, chosen
+
+
+def _settings_for(learner: type[Learner], written: Scores) -> Settings:
+    """Return a learner's defaults, with a discount that lets it see to the end of a trial."""
+    defaults, events = learner.defaults, written.events[~written.cut_off].float()
+    if defaults.discount is None or not len(events):
+        return defaults
+    return replace(defaults, discount=max(defaults.discount, round(1 - 2 / float(events.mean()), 2)))
 
 
 def _train(setup: Setup, cohort: Cohort, learner: Learner, progress: bool) -> pd.DataFrame:
@@ -161,24 +156,16 @@ def _assess(
         scores = score_learners(setup, task, learner, states, cohort.learners, purpose)
         table = tables[test] = judged(scores, reference)
         figures[test] = {"learners": table.mean().to_dict(), "written": means(reference).iloc[0].to_dict()}
-    # The held-out test has no say in which learner is exported.
-    ranked = (
-        tables["task"].round(4).sort_values(["solved", "reward", "seconds"], ascending=[False, False, True])
-    )
-    number = int(ranked.index[0])
-    if isinstance(learner, UtilityLearning):
-        export = with_priorities(setup, learner, states, number, learner.utilities)
-    else:
-        export = with_learned_conditions(setup, learner, states, number)
+    export = export_best(setup, learner, states, tables["task"])  # the held-out test has no say
     for test, (task, purpose) in tests.items():
         figures[test]["exported"] = means(score_model(setup, task, export.model, purpose)).iloc[0].to_dict()
     learners = pd.concat(tables, names=["test", "learner"]).reset_index()
-    summary = {
+    summary: dict[Any, Any] = {
         **learners.groupby("learner")[["solved", "as_good"]].all().mean().to_dict(),
         "cut_off": round(curves["cut_off"].sum() * cohort.learners * cohort.actors),
         "tests": figures,
-        "exported_learner": number,
+        "exported_learner": export.learner,
         "states": int(states.open.sum()),
     }
-    values = value_table(problem, learner, states, number, export.visits)
+    values = value_table(problem, learner, states, export.learner, export.visits)
     return Ordering(export.model, rule_table(problem, export), values, curves, learners, summary)

@@ -19,7 +19,8 @@ class Policy(Protocol):
         """Return the position of each agent's choice among its candidates, and whether it made one.
 
         A choice must be a candidate that matches, and every position must be in range. An agent that makes
-        none waits for its next event. `lab.engine.procedural.by_utility` gives ACT-R's own answer.
+        none waits for its next event. `lab.engine.procedural.by_utility` gives ACT-R's own answer,
+        and only that calls `on_decision`.
         """
 
     def reward(self, rows: Rows, amounts: Float[Tensor, " row"]) -> None:
