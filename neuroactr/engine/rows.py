@@ -304,15 +304,21 @@ def _no_agents(device: torch.device) -> Int[Tensor, " 0"]:
 
 def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
     """Set `data[index] = values`, by the fastest call for each shape."""
-    if data.dim() == index.dim() == 1 and (not isinstance(values, Tensor) or values.shape == index.shape):
+    # The gradient of `scatter_` is a `gather`, which would keep all of `data` for a second backward pass.
+    quick = not (data.requires_grad or (isinstance(values, Tensor) and values.requires_grad))
+    if (
+        quick
+        and data.dim() == index.dim() == 1
+        and (not isinstance(values, Tensor) or values.shape == index.shape)
+    ):
         data.scatter_(0, index, values)
         return
     shape, index = (*index.shape, *data.shape[1:]), index.view(-1)
     if not isinstance(values, Tensor):
         data.index_fill_(0, index, values)
-    elif lies_by_column(data):
+    elif quick and lies_by_column(data):
         data.scatter_(0, index.unsqueeze(1).expand(shape), values.expand(shape))
-    elif data.dim() == 1:
+    elif quick and data.dim() == 1:
         data.scatter_(0, index, values.expand(shape).reshape(-1))
     else:
         data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))

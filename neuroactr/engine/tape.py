@@ -18,6 +18,7 @@ from neuroactr.engine.state import State
 aten = torch.ops.aten
 
 _WIDEST = 1 << 26  # elements. Wider work keeps a GPU busy as it is, and must be done in pieces.
+_ARRIVALS = {aten.lift_fresh, aten.to, aten._to_copy}
 _READING = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 
 
@@ -96,10 +97,13 @@ class Tape(TorchDispatchMode):
         self, operator: OpOverload, types: Any, arguments: tuple[Any, ...] = (), keywords: Any = None
     ) -> Any:
         keywords = keywords or {}
-        if operator is aten.lift_fresh.default:  # data from Python, which the step may go on to change
-            if arguments[0].device != self._device:
-                return arguments[0]
-            operator = aten.clone.default
+        if operator.overloadpacket in _ARRIVALS and (
+            operator is aten.lift_fresh.default or arguments[0].device != self._device
+        ):
+            # Data from Python is kept as a constant. The step gets a copy, which it may change.
+            if (constant := operator(*arguments, **keywords)).device != self._device:
+                return constant
+            operator, arguments, keywords = aten.clone.default, (constant,), {}
         inputs: list[View] = []
         given = self._viewed(arguments, inputs)
         named = {name: self._viewed(value, inputs) for name, value in keywords.items()}
