@@ -35,6 +35,7 @@ class Recall(Task):
     """
 
     name, measures, longest_trial = "recall", ("recalled", "rt"), math.inf
+    maskable = True
     model: Model
 
     def __init__(

@@ -1,7 +1,6 @@
 """`neuroactr infer`: stochastic simulation of a Bayesian network."""
 
 import re
-from argparse import ArgumentTypeError
 from contextlib import nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Literal
@@ -48,12 +47,12 @@ def _parse(arguments: list[str]) -> Namespace:
     add = parser.add_argument
     add("network", type=str, help="A BIF file, falling-ball or, with pgmpy, an XMLBIF or NET file.")
     add("--evidence", action="append", nargs="+", default=[], metavar="VAR=STATE", help="What was observed.")
-    add("--worlds", type=_count, help="How many to simulate: 100,000, or 10 for each agent of --recall.")
+    add("--worlds", type=str, help="How many to simulate: 100,000, or 10 for each agent of --recall.")
     add("--method", type=Literal["weight", "drop"] | None, help="How evidence acts. By default, weight.")
     add("--encoding", type=Literal["exact", "copies"] | None, help="By default, exact.")
     add("--copies", type=int | None, help=f"The most productions for a row of a table. By default {COPIES}.")
     add("--export", type=str | None, help="Write the encoding with copies to this .lisp file.")
-    add("--recall", type=str | None, metavar="VAR", help="Have each agent judge this variable from memory.")
+    add("--recall", type=str, metavar="VAR", help="Have each agent judge this variable from memory.")
     add("--agents", type=int | None, help="With --recall, how many agents. By default 1,000.")
     add("--delay", type=float | None, help="With --recall, the seconds between imagining and recalling.")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="With --recall, an ACT-R parameter.")
@@ -65,6 +64,8 @@ def _parse(arguments: list[str]) -> Namespace:
     add("--json", action="store_true", help="Print the result as JSON, and nothing else.")
     given = parser.parse_args(arguments)
 
+    if given.worlds is not None:
+        given.worlds = _count(given.worlds)
     for name in ("agents", "delay", "set") if given.recall is None else ("method", "encoding"):
         if given[name] not in (None, []):
             raise NeuroactrError(f"--{name} is {'only' if given.recall is None else 'not'} for --recall.")
@@ -77,9 +78,9 @@ def _parse(arguments: list[str]) -> Namespace:
 
 def _count(text: str) -> int:
     """Read a number of worlds, which people write as 1e6 or 1,000,000 too."""
-    digits = re.sub(r"[,_](?=\d{3}\b|\d{3}_)", "", str(text).strip())
+    digits = re.sub(r"[,_](?=\d{3}\b|\d{3}_)", "", text.strip())
     if not re.fullmatch(r"\d{1,15}|\d(\.\d+)?[eE]\+?\d\d?", digits) or not float(digits).is_integer():
-        raise ArgumentTypeError(f"expected a whole number such as 100000 or 1e6, not '{text}'")
+        raise NeuroactrError(f"--worlds needs a whole number such as 100000 or 1e6, not '{text}'.")
     return int(float(digits))
 
 
