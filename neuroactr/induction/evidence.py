@@ -15,7 +15,7 @@ Cases = tuple[tuple[Region, Term], ...]
 _FEWEST_EXAMPLES = 3
 _MOST_HELPER_CASES = 3
 # Set between what true rules cost and what it costs to fit random results: see `benchmarks/induction.py`.
-_COST_PER_BIT = 3 / 4
+_BASE_COST, _COST_PER_BIT = 10, 3 / 4
 
 
 def recurses(body: Term, functions: Collection[str]) -> bool:
@@ -33,7 +33,7 @@ def _worth(table: Table) -> float:
     if not all(map(is_simple, outputs)):
         return math.inf
     choices = max(len(outputs), *(output.size for output in outputs))
-    return 3 * CASE + _COST_PER_BIT * len(table.examples) * math.log2(choices)
+    return _BASE_COST + _COST_PER_BIT * len(table.examples) * math.log2(choices)
 
 
 def highest_cost(table: Table) -> float:

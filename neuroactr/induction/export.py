@@ -99,7 +99,13 @@ def _saying(names: Names) -> list[str]:
                 ["!output! =functor", f"=goal> state {state}{slots.replace('arg', 'v')}"],
             )
         )
-    for arity in range(2, max(arities) + 1):
+    return [*productions, *_deferring(max(arities))]
+
+
+def _deferring(widest: int) -> list[str]:
+    """Return productions that each set the last unsaid argument aside."""
+    productions = []
+    for arity in range(2, widest + 1):
         bound = "".join(f" v{at} =v{at}" for at in range(1, arity))
         emptied = "".join(f" v{at} nil" for at in range(2, arity + 1))
         state = "say" if arity == 2 else f"defer-{arity - 1}"

@@ -1,6 +1,7 @@
 """Word classes and their words."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from neuroactr.induction.reading import Source, source_lines
@@ -12,7 +13,10 @@ _Entry = tuple[str, str, Place | None]  # a class, some of its words, and where 
 
 def words_of(text: str) -> list[str]:
     """Return the words, without punctuation or a comment."""
-    return re.findall(r"\w+(?:['-]\w+)*", text.partition("#")[0].replace("\u2019", "'"))
+    text = unicodedata.normalize("NFC", text.partition("#")[0]).replace("\u2019", "'")
+    # A regular expression's \w leaves out the marks with which many scripts write their vowels.
+    kept = "".join(each if unicodedata.category(each)[0] in "LMN" or each in "'-_" else " " for each in text)
+    return re.findall(r"[^ '-]+(?:['-][^ '-]+)*", kept)
 
 
 def read_lexicon(lexicon: Lexicon) -> dict[str, tuple[str, ...]]:

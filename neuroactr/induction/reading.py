@@ -1,6 +1,7 @@
 """Reads equations: one to a line, `function(arguments) = result`."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -74,7 +75,7 @@ def _parser() -> Lark:
 def _parse(text: str, start: str, file: str, line: int) -> Any:
     form = " An equation looks like take(2,[A,B,C]) = [A,B]." if start == "equation" else ""
     try:
-        return _parser().parse(text, start=start)
+        return _parser().parse(unicodedata.normalize("NFC", text), start=start)
     except _Mistake as mistake:
         column, cause = mistake.column, f"{mistake.cause}."
     except UnexpectedCharacters as error:

@@ -222,6 +222,24 @@ class Region:
                     [equal, replace(self, examples=groups[False])],
                 )
 
+    def exception_splits(self) -> Iterator[Split]:
+        """Yield the splits of an argument into a node whose branches all end, and every other node."""
+        for at, first in enumerate(self.examples[0].inputs):
+            branches = [
+                each
+                for each in self.leaves
+                if each.path[:-1] == (at,) and (first.symbol, each.path[-1]) in self.table.recursive
+            ]
+            if len(branches) < 2 or not all(each.varies for each in branches):
+                continue
+            rows = list(zip(*(each.values for each in branches), strict=True))
+            ends = {row for row in rows if all(value.ground and not value.arguments for value in row)}
+            groups = self._groups(row in ends for row in rows)
+            if len(ends) == 1 and len(groups.get(False, ())) > 1:
+                pinned = self.pinned.union(each.path for each in branches)
+                leaf = replace(self, examples=groups[True], pinned=pinned)
+                yield 1, [leaf, replace(self, examples=groups[False])]
+
     def guard_split(self, test: Term, values: Sequence[Term]) -> list["Region"]:
         """Return the split by a call's value, or nothing if some value has too few examples."""
         groups = self._groups(values)

@@ -99,12 +99,12 @@ class Case:
         return recurses(body.term, self._recursive) or self.region.shows_any_size
 
     def _add_splits(self, cost: int) -> None:
-        """Add the splits that come within reach: first patterns, then equalities, then guards."""
+        """Add the splits that come within reach: patterns, then equalities and leaves, then guards."""
         if cost == 0:
             for guesses, parts in self.region.pattern_splits():
                 self._add_split(GUESS * guesses, 0, parts)
         elif cost == GUESS:
-            for guesses, parts in self.region.equality_splits():
+            for guesses, parts in (*self.region.equality_splits(), *self.region.exception_splits()):
                 self._add_split(GUESS * guesses, 0, parts)
         elif CALL <= cost <= _DEAREST_GUARD:
             for table, values in self.function.predicates:

@@ -580,6 +580,7 @@ task(
     [random_leafy],
     ADD,
 )
+task("childless", fold(0, lambda _, left, right: max(1, left + right)), grid(trees(4)), [tree], ADD)
 task("spine", fold([], lambda x, _, right: [x, *right]), grid(trees(3)), [tree])
 task(
     "tree_insert",

@@ -94,3 +94,9 @@ def test_sentences_and_lexicon_from_files(tmp_path):
 def test_mistakes_in_the_lexicon(lexicon, message):
     with pytest.raises(NeuroactrError, match=message):
         induce_grammar(SENTENCES, lexicon)
+
+
+def test_words_keep_their_marks_however_those_are_saved():
+    grammar = induce_grammar(SENTENCES, {**LEXICON, "N": "fiance\u0301e बिल्ली mother-in-law"})
+    assert grammar.lexicon["n"][-3:] == ("fianc\u00e9e", "बिल्ली", "mother-in-law")
+    assert grammar.recognises("The fianc\u00e9e chased the बिल्ली.")

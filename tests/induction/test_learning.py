@@ -188,3 +188,7 @@ def test_contradictions_are_named_by_line(examples, message):
 def test_termination(rules, ends):
     parsed = read_rules(rules, "library")
     assert terminates(parsed, dict.fromkeys((rule.left.head for rule in parsed), ())) is ends
+
+
+def test_an_accent_is_the_same_however_it_is_saved():
+    assert induce(REVERSE).evaluate("reverse([cafe\u0301,b])") == "[b,caf\u00e9]"
