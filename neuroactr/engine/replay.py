@@ -28,7 +28,7 @@ class _Segment:
 
     calls: list[Call] = field(default_factory=list)
     tested: list[Branch] = field(default_factory=list)
-    run: Callable[[], None] = lambda: None
+    graph: torch.cuda.CUDAGraph | None = None
 
 
 @dataclass
@@ -53,15 +53,10 @@ class Replay:
         self._aliases: dict[Store, View] = {}
         self.segments: list[_Segment] = []
         self._items = self._cut(calls)
-        self._last_use = {
-            view.store: use
-            for segment in self.segments
-            for use, views in (
-                *((call, call.inputs) for call in segment.calls),
-                (None, [b.mask for b in segment.tested]),
-            )
-            for view in views
-        }
+        self._last_use: dict[Store, Call | None] = {}  # None if it is kept to the end
+        for segment in self.segments:
+            self._last_use |= {view.store: call for call in segment.calls for view in call.inputs}
+            self._last_use |= {branch.mask.store: None for branch in segment.tested}
         if self._cuda:
             self._capture()
 
@@ -71,13 +66,6 @@ class Replay:
         opened: list[_Gate] = []
         makers: dict[Store, _Segment] = {}
         tested: set[Branch] = set()
-
-        def segment() -> _Segment:
-            items = opened[-1].items if opened else top
-            if not items or not isinstance(items[-1], _Segment):
-                items.append(_Segment())
-                self.segments.append(items[-1])  # type: ignore[arg-type]
-            return items[-1]  # type: ignore[return-value]
 
         for call in calls:
             if self._is_needless(call):
@@ -92,8 +80,12 @@ class Replay:
                 gate = _Gate(branch, self._gates[branch])
                 (opened[-1].items if opened else top).append(gate)
                 opened.append(gate)
-            (last := segment()).calls.append(call)
-            makers |= {view.store: last for view in call.results if view}
+            items = opened[-1].items if opened else top
+            if not items or isinstance(items[-1], _Gate):
+                self.segments.append(_Segment())
+                items.append(self.segments[-1])
+            self.segments[-1].calls.append(call)
+            makers |= {view.store: self.segments[-1] for view in call.results if view}
         return top
 
     def _is_needless(self, call: Call) -> bool:
@@ -133,6 +125,7 @@ class Replay:
         base = self._values[store] if store.lasting is None else store.lasting
         return (base if base.dtype == dtype else base.view(dtype)).as_strided(shape, strides, offset)
 
+    @torch.inference_mode()
     def _make(self, segment: _Segment) -> None:
         for call in segment.calls:
             keywords = {name: self._tensor(value) for name, value in call.keywords.items()}
@@ -154,35 +147,38 @@ class Replay:
         """Capture the segments in their order, so that they can share memory as the calls did."""
         pool, stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream(self._device)
         stream.wait_stream(torch.cuda.current_stream(self._device))
-        with torch.cuda.stream(stream):
-            torch.ones(2, 2, device=self._device, dtype=torch.float64).matrix_power(2)  # sets up cuBLAS here
+        # A capture makes tensors that all later ones change, whatever their mode.
+        with torch.cuda.stream(stream), torch.inference_mode(False):
+            square = torch.ones(2, 2, device=self._device, dtype=torch.float64)
+            torch.mm(square, square)  # cuBLAS cannot set itself up within a capture
             for segment in self.segments:
-                graph = torch.cuda.CUDAGraph()
+                segment.graph = torch.cuda.CUDAGraph()
                 try:
-                    graph.capture_begin(pool, capture_error_mode="thread_local")
+                    segment.graph.capture_begin(pool, capture_error_mode="thread_local")
                     try:
                         self._make(segment)
                     finally:
-                        graph.capture_end()
+                        segment.graph.capture_end()
                 except RuntimeError as error:
                     raise NeedsHostError(f"CUDA cannot capture it: {error}") from error
-                segment.run = graph.replay
         stream.synchronize()
 
     def __call__(self) -> None:
-        self._play(self._items, torch.cuda.current_stream(self._device).synchronize if self._cuda else None)
+        self._play(self._items, torch.cuda.current_stream(self._device) if self._cuda else None)
 
-    def _play(self, items: list[_Segment | _Gate], wait: Callable[[], None] | None) -> None:
+    def _play(self, items: list[_Segment | _Gate], stream: torch.cuda.Stream | None) -> None:
         for item in items:
-            if isinstance(item, _Segment):
-                item.run() if wait else self._make(item)
+            if isinstance(item, _Gate):
+                if self._waiting and stream is not None:
+                    stream.synchronize()
+                    self._waiting = False
+                if self._live[item.flag]:
+                    self._play(item.items, stream)
+            elif item.graph is None:
+                self._make(item)
+            else:
+                item.graph.replay()
                 self._waiting = self._waiting or bool(item.tested)
-                continue
-            if self._waiting and wait:
-                wait()
-                self._waiting = False
-            if self._live[item.flag]:
-                self._play(item.items, wait)
 
 
 def traced(state: State, step: Callable[[Masked], None]) -> "GraphModule":

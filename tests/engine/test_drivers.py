@@ -1,0 +1,166 @@
+"""Every driver, on every device at hand, gives what the CPU's indexed driver gives.
+
+On a CPU, the calls that a GPU would capture are made one by one, from the same recording.
+"""
+
+import warnings
+
+import pandas as pd
+import pytest
+import torch
+from conformance_checks import EXPECTED, FOLDER, check_deterministic
+from torch import nn
+
+import neuroactr as na
+from neuroactr.engine.replay import traced
+from neuroactr.engine.running import describe_agent
+from neuroactr.engine.tape import record
+
+GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+WAYS = [
+    ("cpu", "phased"),
+    *(pytest.param("cuda", driver, marks=GPU) for driver in ("indexed", "masked", "phased")),
+]
+TASKS = [
+    na.BuildingSticks([(10, 155, 22, 101), (15, 250, 55, 125)], trials=2),
+    na.PairedAssociates(blocks=2),
+    na.Horizon(games=2),
+]
+NEED_THE_HOST = {"compilation", "noisy-compilation"}
+COIN = """(define-model coin (sgp :esc t :ul t :egs 0.5) (chunk-type game step) (goal-focus (step call))
+  (p heads =goal> step call ==> {action}) (p tails =goal> step call ==>) (spp heads :reward 1))"""
+
+
+def conformance(name, device, driver, count=1, **options):
+    with torch.inference_mode():
+        agents = na.Agents(FOLDER / f"{name}.lisp", count).to(device)
+        return agents.start(driver=driver, **options).advance(EXPECTED[name]["run_seconds"])
+
+
+def share_alike(run, reference):
+    firings = (run.firings.cpu() == reference.firings).view(run.state.count, -1).all(dim=1)
+    return (firings & (run.time.cpu() == reference.time)).double().mean()
+
+
+@pytest.mark.parametrize(("device", "driver"), WAYS)
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_conformance_model_does_the_same(name, device, driver):
+    count = 200 if EXPECTED[name]["kind"] == "stochastic" else 2
+    run = conformance(name, device, driver, count)
+
+    assert share_alike(run, conformance(name, "cpu", "indexed", count)) >= 0.99  # a float may round otherwise
+    assert (run.stepper.replay is not None) == (driver != "indexed" and name not in NEED_THE_HOST)
+
+
+@GPU
+@pytest.mark.parametrize("name", [name for name in EXPECTED if EXPECTED[name]["kind"] == "deterministic"])
+def test_one_agent_on_a_gpu_does_what_lisp_act_r_did(name):
+    check_deterministic(describe_agent(conformance(name, "cuda", "auto", traced=True)).data, EXPECTED[name])
+
+
+@pytest.mark.parametrize(("device", "driver"), WAYS)
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_a_task_has_the_same_trials_also_after_a_restart(task, device, driver):
+    with torch.inference_mode():
+        run = na.Agents(task.model, 5, seed=1).to(device).start(task, driver=driver).advance()
+        first, again = na.trial_table(run, task), na.trial_table(run.restart(1, 5).advance(), task)
+
+    expected = na.simulate(task, agents=10, seed=1, device="cpu").trials
+    pd.testing.assert_frame_equal(pd.concat([first, again], ignore_index=True), expected, atol=1e-5)
+    assert (run.stepper.replay is not None) == (driver != "indexed")
+
+
+def test_a_large_batch_does_what_its_agents_do_in_a_small_one():
+    """Many agents take other ways through matching and renaming."""
+    task = TASKS[0]
+    many, few = (na.simulate(task, agents=count, device="cpu").trials for count in (1200, 40))
+    pd.testing.assert_frame_equal(many[: len(few)], few)
+
+
+def test_a_step_traces_as_one_graph_that_reads_nothing_back():
+    task = TASKS[0]
+    run, reference = (na.Agents(task.model, 3).start(task, driver=driver) for driver in ("masked", "indexed"))
+    run.engine.reserve(run.state, 30)
+    with torch.no_grad():
+        graph = traced(run.state, run.engine.step)  # which fails on any value that Python asks for
+        for _ in range(250):
+            graph(*run.state.tensors)
+            reference.engine.reserve(reference.state, 1)
+            reference.engine.step(reference.everyone)
+
+    tags = {tag for node in graph.graph.nodes for tag in getattr(node.target, "tags", ())}
+    assert torch.Tag.data_dependent_output not in tags
+    assert "nonzero" not in graph.code
+    assert reference.trials["solved"].any()
+    torch.testing.assert_close(run.trials, reference.trials, equal_nan=True)
+    assert share_alike(run, reference) == 1
+
+
+def test_recording_a_step_leaves_the_state_as_it_was():
+    run = na.Agents(TASKS[0].model, 3).start(TASKS[0], driver="masked").advance(0.3)
+    run.engine.deadline[run.everyone] = 60_000
+    before = run.state.detach()
+    assert record(run.everyone, run.engine.step)
+    torch.testing.assert_close(run.state.tensors, before.tensors, equal_nan=True)
+
+
+@pytest.mark.parametrize(("device", "driver"), WAYS)
+def test_a_python_function_is_called_for_each_firing_whatever_the_driver(device, driver):
+    calls = []
+    model = na.parse_model(COIN.format(action="!eval! (note)"), functions={"note": lambda: calls.append(1)})
+    run = na.Agents(model, 20).to(device).start(driver=driver).advance(1)
+
+    assert len(calls) == run.firings[:, 0].sum() > 0
+    assert driver == "indexed" or "Python" in run.stepper.reason
+
+
+@pytest.mark.parametrize(("device", "driver"), WAYS)
+def test_gradients_are_the_same_whatever_the_driver(device, driver):
+    def gradient(device, driver):
+        parameters = {"egs": nn.Parameter(torch.tensor(0.5)), "alpha": nn.Parameter(torch.tensor(0.3))}
+        agents = na.Agents(na.parse_model(COIN.format(action="")), 500, parameters=parameters).to(device)
+        run = agents.start(driver=driver).advance(0.5)
+        (run.mean(run.firings[:, 0].float()) + run.mean(run.utilities[:, 0])).backward()
+        return torch.stack([parameter.grad.cpu() for parameter in agents.parameters()])
+
+    expected = gradient("cpu", "indexed")
+    assert expected.abs().min() > 0
+    torch.testing.assert_close(gradient(device, driver), expected, rtol=1e-3, atol=1e-5)  # the order of sums
+
+
+@GPU
+def test_a_compiled_step_does_the_same():
+    model = na.parse_model(COIN.format(action=""))
+    with torch.inference_mode():
+        run = na.Agents(model, 1000).to("cuda").start(driver="compiled").advance(2)
+    assert share_alike(run, na.Agents(model, 1000)(seconds=2)) >= 0.99
+
+
+@GPU
+def test_a_gpu_replays_a_long_run_unasked_unless_the_task_forbids_it():
+    task = na.ProbabilityLearning()
+    assert na.Agents(task.model, 100).to("cuda")(task).stepper.driver == "phased"
+    task.maskable = False
+    assert na.Agents(task.model, 100).to("cuda")(task).stepper.driver == "indexed"
+
+
+@pytest.mark.parametrize("task", [*TASKS, na.Fan(), na.Bandit(games=1)], ids=lambda task: task.name)
+def test_every_tensor_of_a_task_is_made_on_the_agents_device(task):
+    agents = na.Agents(task.model, 3)
+    with torch.device("meta"):  # where any other tensor goes, and cannot be used
+        run = agents(task)
+    assert run.firings.min() > 0
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_every_tensor_of_a_model_is_made_on_the_agents_device(name):
+    with warnings.catch_warnings(action="ignore"):
+        agents = na.Agents(FOLDER / f"{name}.lisp")
+    with torch.device("meta"):
+        run = agents.start(traced=True).advance(min(EXPECTED[name]["run_seconds"], 1))
+    assert run.trace
+
+
+def test_an_unknown_driver_is_refused():
+    with pytest.raises(na.NeuroactrError, match="Did you mean 'phased'"):
+        na.Agents(na.parse_model(COIN.format(action=""))).start(driver="phase")
