@@ -7,7 +7,6 @@ from jsonargparse import Namespace
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
 from neuroactr.cli.parsing import command_parser
 from neuroactr.io.arguments import Parser
-from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
 
 if TYPE_CHECKING:
@@ -24,8 +23,6 @@ _SETTINGS = {
 
 def main(arguments: list[str]) -> None:
     given = _parser().parse_args(arguments)
-    if given.why_not:
-        raise NeuroactrError("--why-not needs a trace. Give the learned model to `simulate` with --agent.")
     with plain_messages(given.task, given.test_task, given.functions):
         options = agent_options(given) | {name: given[name] for name in (*_PASSED_ON.split(), *_SETTINGS)}
         from neuroactr.ordering.training import order_rules
@@ -70,7 +67,7 @@ def _parser() -> Parser:
     add("--limit", type=int | None, help="The events of one trial after which an episode is cut off.")
     for name, meaning in _SETTINGS.items():
         add(f"--{name}", type=float | None, help=f"{meaning} Each learner has its default.")
-    add_agent_options(parser)
+    add_agent_options(parser, traces=False)
     add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
     add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
     return parser

@@ -8,6 +8,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.noise import uniforms
+from neuroactr.engine.state import Schema
 from neuroactr.ordering.episodes import STEPS, Decision, Outcome
 from neuroactr.ordering.states import States
 
@@ -86,9 +87,11 @@ class ValueLearner(Learner):
     def __init__(self, cohort: Cohort) -> None:
         self.cohort, self.states, self.settings = cohort, cohort.states, cohort.settings
         count, device = cohort.learners * cohort.actors, cohort.states.available.device
-        self._states, self._actions = torch.zeros(2, count, _WINDOW, dtype=torch.int64, device=device)
-        self._rewards = torch.zeros(count, _WINDOW, device=device)  # that came before each decision
-        self._length = torch.zeros(count, dtype=torch.int64, device=device)
+        schema = Schema()  # which refuses what does not fit in memory
+        fields = [*(schema.field(blank, _WINDOW) for blank in (0, 0, 0.0)), schema.field(0)]
+        window = schema.new_state(count, device)
+        # Each agent's latest decisions, with the reward that came before each.
+        self._states, self._actions, self._rewards, self._length = (field.of(window) for field in fields)
         self._owners = torch.arange(count, device=device) // cohort.actors
         self.epsilon = torch.full((count,), self.settings.exploration, device=device)
 
@@ -101,21 +104,16 @@ class ValueLearner(Learner):
 
     def __call__(self, decision: Decision) -> Int[Tensor, " row"]:
         agents, states = decision.rows.agents, decision.states
-        actions, keys = (
-            self.estimates(self._owners.index_select(0, agents), states).max(dim=1).indices,
-            decision.keys(),
-        )
+        actions = self.estimates(self._owners.index_select(0, agents), states).max(dim=1).indices
+        keys = decision.keys()
         if exploring := decision.rows.where(uniforms(keys) < self.epsilon.index_select(0, agents)):
             chosen = self.states.any_offered(exploring.pick(states), exploring.pick(keys))
             actions = exploring.place(actions, chosen)
         length = self._length.index_select(0, agents)
         places = length + agents * _WINDOW
-        for history, entries in (
-            (self._states, states),
-            (self._actions, actions),
-            (self._rewards, decision.rewards),
-        ):
-            history.view(-1).scatter_(0, places, entries)
+        self._states.view(-1).scatter_(0, places, states)
+        self._actions.view(-1).scatter_(0, places, actions)
+        self._rewards.view(-1).scatter_(0, places, decision.rewards)
         self._length.scatter_(0, agents, length + 1)
         return actions
 

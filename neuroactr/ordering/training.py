@@ -86,6 +86,7 @@ def order_rules(
     given |= {"strike": strike, "until": until, "parameters": parameters or {}}
     problem = pose(task, model, test_task=test_task, rewards=rewards, functions=functions, **given)
     actors = actors or problem.actors
+    check_counts(**{"agents times actors": agents * actors})
     with torch.inference_mode(), threads_for(agents * actors * len(problem.features)):
         setup, written = set_up(problem, seed, choose_device(device, agents * actors), limit)
         settings = replace(_settings_for(LEARNERS[name], written), **chosen)
@@ -147,9 +148,9 @@ def _assess(
 ) -> Ordering:
     """Test the greedy policies, and export the best."""
     problem, states = setup.problem, cohort.states
-    tests = {"task": (problem.task, CHECKING)} | (
-        {"held_out": (problem.test_task, HELD_OUT)} if problem.test_task else {}
-    )
+    tests = {"task": (problem.task, CHECKING)}
+    if problem.test_task:
+        tests["held_out"] = (problem.test_task, HELD_OUT)
     tables, figures = {}, {}
     for test, (task, purpose) in tests.items():
         reference = written if purpose == CHECKING else score_model(setup, task, problem.written, purpose)

@@ -63,6 +63,7 @@ def test_a_model_alone_is_learned_and_run(command):
         ("--rate 0", "rate must be from"),
         ("--stimuli 0", "not 0"),
         ("--agents 0", "agents must be a whole number"),
+        ("--agents 100000 --actors 1000", "agents times actors must be"),
         ("--episodes -1", "episodes must be a whole number"),
     ],
 )
