@@ -1,6 +1,7 @@
 """`neuroactr estimate`: fits a model's parameters to people."""
 
 import warnings
+from typing import Any
 
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
 from neuroactr.cli.parsing import command_parser
@@ -8,7 +9,7 @@ from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
 
 _LISTS = {
-    "free": "The parameters to fit, by their ACT-R names. Everyone shares them, unless a list below has them.",
+    "free": "The parameters to fit, by their ACT-R names. Shared, unless a list below has them.",
     "per_participant": "Those that each participant has for themselves.",
     "per_condition": "Those that have a value for each label in the column `condition`.",
     "pooled": "Those that each participant has, drawn toward the others' (partial pooling).",
@@ -66,9 +67,8 @@ def main(arguments: list[str]) -> None:
     add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
     add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
     given = parser.parse_args(arguments)
-    options = (
-        agent_options(given) | {name: _names(given[name]) for name in _LISTS} | {"seed": given.seed or 0}
-    )
+    options: dict[str, Any] = agent_options(given) | {"seed": given.seed or 0}
+    options |= {name: _names(given[name]) for name in _LISTS}
     options |= {name: given[name] for name in ("choices_only", "timeout", "holdout", "particles", "agents")}
     columns, labels, bounds = (_pairs(name, given[name]) for name in _PAIRS)
     options |= {

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Protocol, final
+from typing import TYPE_CHECKING, Any, Protocol
 
 import torch
 from jaxtyping import Bool, Float, Int
@@ -85,7 +85,6 @@ class Task(Protocol):
         measures.insert(0, unit, trials[unit])
         return measures.set_index([trials["agent"].rename(None), trials["trial"].rename(None)])
 
-    @final
     def means(self, trials: "pd.DataFrame") -> "pd.DataFrame":
         """Return the means of `measured`, for each value of its first column."""
         measured = self.measured(trials)

@@ -37,7 +37,7 @@ def read_data(data: Data, columns: Mapping[str, str], expected: tuple[str, ...] 
 
 
 def read_seconds(table: pd.DataFrame) -> pd.Series | None:
-    """Return the response times, from `rt` or `rt_s` in seconds or `rt_ms` in milliseconds, if there are any."""
+    """Return any response times, from `rt` or `rt_s` in seconds, or from `rt_ms`."""
     name = next((name for name in ("rt_ms", "rt_s", "rt") if name in table), None)
     if name is None:
         return None

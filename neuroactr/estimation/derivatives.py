@@ -12,7 +12,7 @@ _FIRINGS = 200  # for each agent of an ordinary block. A graph takes about 800 b
 
 
 def agents_at_once(firings: float, device: torch.device) -> int:
-    """Return how many agents that each fire this often to run with gradients, so that memory stays bounded."""
+    """Return how many agents that each fire this often can run with gradients in bounded memory."""
     return max(int(block_size(device) * _FIRINGS / max(firings, _FIRINGS)), 1)
 
 

@@ -1,9 +1,11 @@
 """Says in plain words what is wrong with a fit."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 
 import torch
+from jaxtyping import Bool, Float
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
 
 from neuroactr.estimation.search import Evaluation, Search, Uncertainty
 from neuroactr.estimation.unknowns import Unknown
@@ -11,56 +13,59 @@ from neuroactr.io.errors import NeuroactrError
 
 _ENTANGLED = 0.95  # a correlation between two estimates
 _LOOSE, _UNDECIDED = 0.1, 2.0  # standard errors, on the unknowns' lines
+_MANY_LAPSES = 0.15
 
 
 def refuse_idle(unknowns: Sequence[Unknown], evaluation: Evaluation) -> None:
     """Refuse a free parameter whose gradient is 0 on every trial."""
-    size = evaluation.curvature.diagonal(dim1=1, dim2=2).abs().sum(dim=0) + evaluation.gradient.square().sum(
-        dim=0
-    )
-    for unknown, each in zip(unknowns, size.tolist(), strict=True):
-        if unknown.asked and each < 1e-9:
+    sizes = evaluation.curvature.diagonal(dim1=1, dim2=2).abs() + evaluation.gradient.square()
+    for unknown, size in zip(unknowns, sizes.sum(dim=0).tolist(), strict=True):
+        if unknown.asked and size < 1e-9:
             raise NeuroactrError(
-                f"these data cannot depend on {unknown.label}, so it cannot be fitted: no trial changes with it. "
-                "Either the model does not use it, or it changes only times that are not fitted, or only choices "
-                "that no noise (:ans, :egs) takes part in."
+                f"these data cannot depend on {unknown.label}, so it cannot be fitted. Either the model does "
+                "not use it, or it changes only times that are not fitted, or only choices in which no noise "
+                "(:ans, :egs) takes part."
             )
 
 
 def concerns(unknowns: Sequence[Unknown], search: Search, uncertainty: Uncertainty) -> Iterator[str]:
     """Yield a sentence for each reason not to trust the estimates."""
-    if failed := int((~search.converged).sum()):
-        whose = (
-            f" for {failed:,} of {len(search.converged):,} participants" if len(search.converged) > 1 else ""
+    if not search.converged.all():
+        yield (
+            f"The fit has not converged{_among(~search.converged)}. "
+            "Try other starting values, fewer free parameters or more particles."
         )
-        yield f"The fit has not converged{whose}. Try other starting values, fewer free parameters or more particles."
-    own = torch.tensor([unknown.sharing == "per participant" for unknown in unknowns])
-    covariance = uncertainty.units if own.any() else uncertainty.shared
-    values = search.values if own.any() else search.shared
+    own = any(unknown.sharing == "per participant" for unknown in unknowns)
+    values, covariance = (search.values, uncertainty.units) if own else (search.shared, uncertainty.shared)
     errors, bound = covariance.diagonal(dim1=1, dim2=2).sqrt(), search.at_bound(values)
-    correlations = (covariance / errors[:, :, None] / errors[:, None, :]).nan_to_num()
-
-    def among(holds: torch.Tensor, *columns: int) -> str:
-        return f" for {int(holds.sum()):,} of {len(holds):,} participants" if own[[*columns]].any() else ""
-
-    tangled: set[int] = set()
-    for (i, first), (j, second) in itertools.combinations(enumerate(unknowns), 2):
-        holds = (correlations[:, i, j].abs() > _ENTANGLED) & (errors[:, [i, j]].amin(dim=1) > _LOOSE)
-        if first.asked and holds.double().mean() >= 0.25:
-            tangled |= {i, j}
-            yield (
-                f"The data cannot tell {first.label} and {second.label} apart{among(holds, i, j)}: a change in one "
-                "makes up for a change in the other. Fix one of them."
-            )
+    tangles = [group for group in _tangles(covariance) if any(unknowns[i].asked for i in group)]
+    for group in tangles:
+        *others, last = (unknowns[i].label for i in group)
+        yield (
+            f"The data cannot tell {', '.join(others)} and {last} apart: a change in one makes up for a "
+            "change in another. Fix one of them."
+        )
     for i, unknown in enumerate(unknowns):
-        if unknown.asked and bound[:, i].any():
+        rows = slice(None) if unknown.sharing == "per participant" else slice(1)
+        at_bound, undecided = bound[rows, i], errors[rows, i] > _UNDECIDED
+        if unknown.asked and at_bound.any():
             limits = f"{unknown.scale.low:.3g} to {unknown.scale.high:.3g}"
-            yield f"{unknown.label} is at a bound of its range, {limits}{among(bound[:, i], i)}. The best value may lie beyond."
-        if unknown.asked and i not in tangled and (holds := errors[:, i] > _UNDECIDED).any():
-            yield f"The data say almost nothing about {unknown.label}{among(holds, i)}, given the other free parameters."
-        if (
-            unknown.name == "lapse"
-            and not unknown.asked
-            and (share := unknown.scale.natural(values[:, i]).median()) > 0.15
-        ):
+            yield f"{unknown.label} is at a bound ({limits}){_among(at_bound)}. The best may lie beyond."
+        if unknown.asked and undecided.any() and not any(i in group for group in tangles):
+            yield f"The data say almost nothing about {unknown.label}{_among(undecided)}."
+        if unknown.name == "lapse" and (share := unknown.scale.natural(values[:, i]).median()) > _MANY_LAPSES:
             yield f"The model does not explain {share:.0%} of the responses, which count as lapses."
+
+
+def _among(holds: Bool[Tensor, " participant"]) -> str:
+    return f" for {int(holds.sum()):,} of {len(holds):,} participants" if len(holds) > 1 else ""
+
+
+def _tangles(covariance: Float[Tensor, "fit unknown unknown"]) -> list[list[int]]:
+    """Return the sets of unknowns that are loose and closely correlated, in a good share of the fits."""
+    errors = covariance.diagonal(dim1=1, dim2=2).sqrt()
+    left, right = errors[:, :, None], errors[:, None, :]
+    linked = (covariance.abs() > _ENTANGLED * left * right) & (torch.minimum(left, right) > _LOOSE)
+    count, labels = connected_components((linked.double().mean(dim=0) >= 0.25).numpy(), directed=False)
+    groups = [(labels == label).nonzero()[0].tolist() for label in range(count)]
+    return [group for group in groups if len(group) > 1]

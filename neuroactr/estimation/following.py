@@ -1,21 +1,19 @@
 """The particle filter: agents follow each episode trial by trial, and score what the participant did."""
 
 import math
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from neuroactr.engine.agents import Agents
 from neuroactr.engine.noise import derive, identity, uniforms
 from neuroactr.engine.run import Run
 from neuroactr.engine.task import RUNNING, STOPPED
-from neuroactr.equations import Noise
+from neuroactr.estimation.context import Context, already_warned
 from neuroactr.estimation.observation import (
     IMPOSSIBLE,
     NO_LIMIT,
@@ -27,8 +25,6 @@ from neuroactr.estimation.observation import (
 from neuroactr.estimation.script import Follower, Script
 from neuroactr.estimation.steering import Course
 from neuroactr.estimation.trials import Trials
-from neuroactr.io.errors import ModelWarning
-from neuroactr.language.model import Model
 
 MOST_CLONES = 16
 _MISS = 0.0015  # seconds between where a clone was aimed and its response, beyond the clock's rounding
@@ -41,12 +37,8 @@ class Study:
     """People's trials, and a model to follow them."""
 
     trials: Trials
-    model: Model
-    fixed: Mapping[str, Any]  # the parameters that are the same throughout
-    noise: Noise
-    seed: int
+    context: Context
     device: torch.device
-    networks: Mapping[str, nn.Module] = field(default_factory=dict)
     clones: int = 1  # of each particle: as many as any trial has needed
     firings: int = 0  # the most that any agent has made
 
@@ -56,7 +48,7 @@ class Study:
 
     @cached_property
     def responses(self) -> Float[Tensor, "episode step 4"]:
-        """Each trial's time, time limit, position among the options (-1 for none), and whether it is known."""
+        """Each trial's time, time limit, option (-1 for none), and whether its response is known."""
         table, grid = self.trials.table, self.trials.grid
         option = table["choice"].map({name: n for n, name in enumerate(self.trials.options)}).fillna(-1)
         columns = table["rt"], table["time_limit"].clip(upper=NO_LIMIT), option, ~table["missing"]
@@ -91,7 +83,7 @@ def follow(
     A `forecast` goes by the choices alone, and also gives what the model expected of each trial.
     """
     order = study.trials.lengths[episodes].argsort(descending=True, stable=True)
-    keys = derive(derive(identity(f"seed {study.seed}"), episodes + 1), torch.as_tensor(repeats) + 1)
+    keys = derive(derive(identity(f"seed {study.context.seed}"), episodes + 1), torch.as_tensor(repeats) + 1)
     own = {name: each[order.to(each.device)].to(study.device) for name, each in values.items()}
     steps = _Filter(study, episodes[order], own, particles, keys[order].to(study.device), forecast).run()
     back, longest = order.argsort(), study.responses.shape[1]
@@ -125,7 +117,8 @@ class _Filter:
         """Return each step's results, for the episodes that reach it."""
         run, steps = self._start(), []
         past = self._responses.new_zeros(self._alive, self._particles)  # only carries gradients
-        for self._step in range(int(self._lengths[0])):
+        for step in range(int(self._lengths[0])):
+            self._step = step
             self._prepare(run)
             run, course = self._trial(run)
             followed, log_joint = self._weigh(run, course, past)
@@ -139,24 +132,15 @@ class _Filter:
     def _start(self) -> Run:
         study = self._study
         own = {name: self._now(name, self._particles) for name in self._values if name not in OBSERVATION}
-        fixed = {name: value for name, value in study.fixed.items() if name not in OBSERVATION}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ModelWarning)  # given once, by the caller
-            agents = Agents(
-                study.model,
-                self._alive * self._particles,
-                parameters=fixed | own,
-                networks=study.networks,
-                seed=study.seed,
-                noise=study.noise,
-            )
+        with already_warned():
+            agents = study.context.agents(self._alive * self._particles, own)
         return agents.to(study.device).start(self._follower, driver="indexed")
 
     def _now(self, name: str, copies: int = 1) -> Float[Tensor, " copy"]:
         """Return a parameter's value on this trial, `copies` times for each episode."""
         if (values := self._values.get(name)) is None:
             return self._responses.new_full(
-                (self._alive * copies,), self._study.fixed.get(name, OBSERVATION[name])
+                (self._alive * copies,), self._study.context.fixed.get(name, OBSERVATION[name])
             )
         return values[: self._alive, min(self._step, values.shape[1] - 1)].repeat_interleave(copies)
 
@@ -252,7 +236,7 @@ class _Filter:
     def _log_fits(
         self, clones: Run, course: Course
     ) -> tuple[Float[Tensor, " clone"], Bool[Tensor, " clone"]]:
-        """Return how likely the observation is after each clone's response, and whether that is of its kind."""
+        """Return how likely the observation is after each clone's response, and where the two are alike."""
         records, copies = self._follower.records, len(course.dice) // self._alive
         _, limit, option, _ = self._responses[: self._alive, self._step].repeat_interleave(copies, 0).T
         silent, unanswered = ~records.filled("choice", self._read(clones, "choice")), option < 0

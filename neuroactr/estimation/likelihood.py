@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
 from neuroactr.engine.devices import choose_device
 from neuroactr.equations import Noise
+from neuroactr.estimation.context import Context
 from neuroactr.estimation.data import Data, read_data
 from neuroactr.estimation.following import Study, follow
 from neuroactr.estimation.observation import IMPOSSIBLE
@@ -69,7 +69,8 @@ def likelihood(
     )
     fixed, varying = checked_settings(model, parameters or {}, len(trials.participants), noise)
     count, halves = len(trials.lengths), min(particles, 2)
-    study = Study(trials, model, fixed, noise, seed, choose_device(device, count * particles), networks or {})
+    context = Context(model, fixed, noise, seed, device, networks or {})
+    study = Study(trials, context, choose_device(device, count * particles))
     order = torch.arange(halves * count)
     values = {
         name: each[trials.owners[order % count].to(each.device), None] for name, each in varying.items()
@@ -90,7 +91,7 @@ def likelihood(
         each.where(each > IMPOSSIBLE / 2, -torch.inf).where(scored, 0.0),
         scored,
         error,
-        pd.Series(trials.participants).tolist(),
+        trials.participants.tolist(),
         trials.options,
         shares if probabilities else None,
     )

@@ -1,10 +1,8 @@
 """Fits parameters to published means: least squares on simulations, with a variance for each measure."""
 
 import math
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,19 +10,16 @@ import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from neuroactr.engine.agents import Agents
+from neuroactr.engine.devices import choose_device
 from neuroactr.engine.run import Run
 from neuroactr.engine.task import Task
-from neuroactr.equations import Noise
-from neuroactr.estimation.data import read_seconds
+from neuroactr.estimation.context import Context, already_warned
 from neuroactr.estimation.derivatives import agents_at_once, jacobian_columns, leaves_of
 from neuroactr.estimation.diagnosis import refuse_idle
 from neuroactr.estimation.search import Evaluation, Search, Vectors
 from neuroactr.estimation.unknowns import Unknown, natural_values
-from neuroactr.io.errors import ModelWarning, NeuroactrError
-from neuroactr.io.tables import column_name, need_columns, numbers, refuse, source_of, texts
-from neuroactr.language.model import Model
-from neuroactr.tasks.simulation import simulate, trial_table
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.tasks.simulation import trial_table
 from neuroactr.tasks.supervision import Supervisor
 
 _PARTS = 8  # of the agents, whose scatter shows the Monte Carlo noise
@@ -33,69 +28,25 @@ _NUDGE = 1e-4
 _TOLERANCE = 0.003
 
 
-def read_means(table: pd.DataFrame, task: Task, own: pd.DataFrame, by_condition: bool) -> pd.DataFrame:
-    """Return a row for each mean: its `condition`, `unit`, `measure` and `people`. `own` is the task's means."""
-    unit, *measures = own.columns
-    need_columns(table, column_name(unit), *["condition"] * by_condition)
-    if (times := read_seconds(table)) is not None:
-        table = table.assign(rt=times)
-    known = {*measures, *task.options, *task.measures}
-    shared = [
-        name
-        for name in dict.fromkeys([*measures, *task.options])
-        if column_name(name) in table and name in known
-    ]
-    if not shared:
-        raise NeuroactrError(
-            f"{source_of(table)}: there is no column 'choice' for trials, and for means none of {', '.join(measures)}."
-        )
-    units = (
-        texts(table, column_name(unit))
-        .str.lower()
-        .map(dict(zip(texts(own, unit).str.lower(), own[unit], strict=True)))
-    )
-    refuse(table, column_name(unit), units.isna(), "the task has no mean for that")
-    keys = pd.DataFrame(
-        {"condition": texts(table, "condition").fillna("") if by_condition else "", "unit": units}
-    )
-    refuse(
-        table,
-        column_name(unit),
-        keys.duplicated(),
-        "it has a row of means already. Trials need a column 'choice'",
-    )
-    parts = []
-    for name in shared:
-        people = numbers(table, column_name(name), allow_missing=True)
-        if name == "correct" or name in task.options:
-            refuse(table, column_name(name), ~people.between(0, 1) & people.notna(), "a share is from 0 to 1")
-        parts.append(keys.assign(measure=name, people=people))
-    return pd.concat(parts, ignore_index=True).dropna(subset="people").reset_index(drop=True)
-
-
 class MeanFit:
     """`points` is as `read_means` gives it. Every simulation has the same seed. An agent makes `firings`."""
 
     def __init__(
         self,
         task: Task,
-        model: Model,
+        context: Context,
         points: pd.DataFrame,
         unknowns: Sequence[Unknown],
-        fixed: Mapping[str, Any],
-        *,
         agents: int,
         firings: float,
-        seed: int,
-        noise: Noise,
-        device: torch.device,
     ) -> None:
         if len(points) <= len(unknowns):
             raise NeuroactrError(f"{len(points)} means cannot decide {len(unknowns)} parameters. Free fewer.")
         self.task, self.points, self.unknowns = task, points, unknowns
-        self._model, self._fixed, self._agents = model, fixed, max(agents, _PARTS)
-        self._seed, self._noise, self._device = seed, noise, device
-        self._room = agents_at_once(firings, device)
+        self._context, self._agents = context, max(agents, _PARTS)
+        self._device = choose_device(context.device, agents)
+        self._room = agents_at_once(firings, self._device)
+        self._conditions = [rows for _, rows in points.groupby("condition", sort=False)]
         self.search = Search(unknowns, torch.zeros(1, dtype=torch.long))
         self._people = torch.tensor(points["people"].to_numpy())
         self._measure = torch.tensor(pd.factorize(points["measure"])[0])
@@ -120,9 +71,9 @@ class MeanFit:
     def evaluate(self, agents: int, x: Vectors, _: Bool[Tensor, " unit"]) -> Evaluation:
         """Simulate, and return the normal log-likelihood of people's means around the agents'."""
         sums = torch.zeros(_PARTS, len(self.points), 2 + x.shape[1], dtype=torch.float64)
-        for number, (_, points) in enumerate(self.points.groupby("condition", sort=False)):
+        for number, points in enumerate(self._conditions):
             for block in np.array_split(range(agents), math.ceil(agents / self._room)):
-                sums[:, points.index] += self._simulate(x, number, int(block[0]), len(block), points)
+                sums[:, points.index.tolist()] += self._simulate(x, number, int(block[0]), len(block), points)
         whole, parts = sums.sum(dim=0), sums / sums[:, :, :1].clamp(min=1)
         means, slopes = whole[:, 1] / whole[:, 0], whole[:, 2:] / whole[:, :1]
         if not self.search.passes and means.isnan().any():
@@ -158,12 +109,8 @@ class MeanFit:
     ) -> Float[Tensor, "part point sum"]:
         """Return the count, the sum of the values, and the sums of their derivatives."""
         leaves, supervisor = leaves_of(x.repeat(count, 1)), Supervisor(self.task, count)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ModelWarning)  # given once, by the caller
-            parameters = {**self._fixed, **self._values(leaves, condition)}
-            agents = Agents(
-                self._model, count, parameters=parameters, seed=self._seed, first=first, noise=self._noise
-            )
+        with already_warned():
+            agents = self._context.agents(count, self._values(leaves, condition), first)
         run = agents.to(self._device).start(supervisor, driver="indexed").advance(watch=supervisor.watch)
         sums = torch.zeros(_PARTS, len(points), 2 + x.shape[1], dtype=torch.float64)
         part, units, terms = self._terms(run, leaves, first, [*points["measure"].unique()])
@@ -181,7 +128,7 @@ class MeanFit:
     ) -> tuple[Tensor, pd.Series, dict[str, Float[Tensor, "value sum"]]]:
         """Return each measured value's part and unit and, by measure, what it adds to each sum.
 
-        A parameter moves a value itself, if that is a time, and makes the agent's choices more or less likely.
+        A parameter moves a time itself, and makes the agent's choices more or less likely.
         """
         records, table = run.engine.lab.records, trial_table(run, self.task)
         assert records and records.scores
@@ -212,31 +159,13 @@ class MeanFit:
 
         The second follows from the derivatives at the peak, with no new fit.
         """
-        x, fresh = self.search.values, []
-        for number, (_, points) in enumerate(self.points.groupby("condition", sort=False)):
-            parameters = {
-                **self._fixed,
-                **{name: float(v) for name, v in self._values([*x.T], number).items()},
-            }
-            options = {
-                "agents": 2 * self._agents,
-                "seed": self._seed + 1,
-                "noise": self._noise,
-                "device": str(self._device),
-            }
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ModelWarning)
-                means = self.task.means(
-                    simulate(self.task, self._model, parameters=parameters, **options).trials
-                )  # type: ignore[arg-type]
-            cells = means.set_index(means.columns[0]).stack()
-            fresh.append(
-                pd.Series(
-                    cells.reindex(pd.MultiIndex.from_frame(points[["unit", "measure"]])).to_numpy(),
-                    points.index,
-                )
-            )
-        table = self.points.assign(model=pd.concat(fresh).astype(float))
+        x, table = self.search.values, self.points.assign(model=math.nan)
+        for number, points in enumerate(self._conditions):
+            values = {name: float(value) for name, value in self._values([*x.T], number).items()}
+            fresh = self.task.means(self._context.simulate(self.task, 2 * self._agents, values).trials)
+            cells = fresh.set_index(fresh.columns[0]).stack()
+            wanted = pd.MultiIndex.from_frame(points[["unit", "measure"]])
+            table.loc[points.index, "model"] = cells.reindex(wanted).to_numpy(dtype=float)
         means, slopes = self._seen[tuple(x[0].tolist())]
         weighted = (
             slopes[:, ~self.search.at_bound(x[0])]

@@ -1,7 +1,7 @@
 """Parameter recovery: fits agents whose parameters are known, to show what a design can tell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,16 @@ import pandas as pd
 import torch
 
 from neuroactr.equations import Noise
+from neuroactr.estimation.context import Context
 from neuroactr.estimation.data import read_data
-from neuroactr.estimation.fitting import Job, passes_shown
+from neuroactr.estimation.fitting import passes_shown
+from neuroactr.estimation.job import Job
 from neuroactr.estimation.results import NORMAL_95, intervals
 from neuroactr.estimation.trials import read_trials
-from neuroactr.estimation.unknowns import Freedom, unknowns_of
+from neuroactr.estimation.unknowns import Freedom
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.tasks.catalogue import TaskLike, load_task
-from neuroactr.tasks.simulation import ModelLike, model_for, simulate
+from neuroactr.tasks.simulation import ModelLike, model_for
 
 _HANDICAP = 0.3  # how far from the truth a fit starts, on each parameter's line
 
@@ -39,7 +41,9 @@ class Recovery:
         means = groups[["truth", "estimate", "coverage", "converged"]].mean()
         ranks = {name: _correlation(rows) for name, rows in groups}
         return means.assign(
-            median_error=groups["error"].median(), largest_error=groups["error"].max(), correlation=ranks
+            median_error=groups["error"].median(),
+            largest_error=groups["error"].max(),
+            correlation=pd.Series(ranks),
         )
 
 
@@ -75,28 +79,19 @@ def recover(
         raise NeuroactrError("recovery needs at least 1 participant and data set, and a spread of 0 or more.")
     task = load_task(task)
     freedom = Freedom(free, per_participant, pooled=pooled)
-    job = Job.of(task, model_for(task, model), freedom, parameters or {}, seed + 1, noise, device)
+    job = Job(task, Context(model_for(task, model), parameters or {}, noise, seed, device), freedom)
     count, generator, truths, starts = participants * datasets, np.random.default_rng(seed), {}, {}
-    for number, unknown in enumerate(unknowns_of(job.freedom, job.model, job.given)):
+    for number, unknown in enumerate(job.unknowns()):
         scale = unknown.scale
         centre = torch.tensor(scale.on_line(scale.start), dtype=torch.float64)
         deviations = torch.tensor(generator.normal(0, spread * (unknown.sharing != "shared"), count))
         truths[unknown.name] = scale.natural(centre + deviations).numpy()
         starts[unknown.name] = float(scale.natural(centre + _HANDICAP * (-1) ** number))
-    simulated = simulate(
-        task,
-        job.model,
-        agents=count,
-        parameters=job.fixed | truths,
-        seed=seed,
-        noise=noise,
-        device=device,
-        strict=True,
-    )
-    table = read_data(simulated.trials, {})
-    trials = read_trials(table, task, job.model, labels={}, choices_only=choices_only, timeout=None)
+    table = read_data(job.context.simulate(task, count, truths).trials, {})
+    trials = read_trials(table, task, job.context.model, labels={}, choices_only=choices_only, timeout=None)
     dataset = torch.arange(count) // participants
-    fit = replace(job, given=job.fixed | starts).trial_fit(trials, 0.0, dataset)
+    job.given |= starts
+    fit = job.trial_fit(trials, 0.0, dataset)
     with passes_shown(progress) as show:
         fit.run(particles, show)
     search, uncertainty, parts = fit.search, fit.search.uncertainty(), []

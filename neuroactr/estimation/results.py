@@ -11,12 +11,9 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from neuroactr.equations import residual_quantile
-from neuroactr.estimation.observation import OBSERVATION
 from neuroactr.estimation.search import Search, Uncertainty
 from neuroactr.estimation.trial_fit import TrialFit
-from neuroactr.estimation.unknowns import Unknown, natural_values
-from neuroactr.io.tables import texts, with_numbers
+from neuroactr.estimation.unknowns import Unknown
 
 NORMAL_95 = 1.959964
 _INTERVAL = ["estimate", "low", "high"]
@@ -102,65 +99,3 @@ def participant_table(fit: TrialFit, uncertainty: Uncertainty) -> pd.DataFrame:
         "held_out_nll": -fit.held_out_value.numpy() / pd.Series(held).where(held > 0),
     }
     return pd.DataFrame(columns | {"converged": search.converged[search.groups].numpy()})
-
-
-def trial_comparison(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, pd.DataFrame]:
-    """Return people's mean choices and times beside those that the model expects, and what they go by."""
-    episodes, expected = fit.forecast()
-    trials, task = fit.study.trials, fit.study.trials.task
-    kept = (trials.table["scored"] & (trials.table["episode"] < len(episodes))).to_numpy()
-    table, places = trials.table[kept], tuple(each[torch.tensor(kept)] for each in trials.places)
-    shares = pd.DataFrame(expected.probabilities[places].numpy(), columns=trials.options, index=table.index)
-    chosen = pd.DataFrame(
-        {option: (table["choice"] == option).fillna(False) for option in trials.options}
-    ).astype(float)
-    people, model = chosen, shares
-    if len(trials.options) > 2 and "answer" in table:
-        right = np.stack(
-            [
-                texts(table, "answer").str.lower().isin([a.lower(), b])
-                for a, b in zip(trials.options, trials.recorded, strict=True)
-            ],
-            axis=1,
-        )
-        people, model = ((each * right).sum(axis=1).to_frame("correct") for each in (chosen, shares))
-    measures = {
-        name: (people[name], model[name], 1.0)
-        for name in people.columns[: 1 if len(people.columns) == 2 else 4]
-    }
-    if trials.timed:
-        seconds = expected.seconds[places].numpy() + _mean_residual(fit)[trials.owners[places[0]]].numpy()
-        measures["rt"] = (
-            table["rt"],
-            pd.Series(seconds, table.index),
-            (shares.sum(axis=1) * (table["rt"].notna() | table["choice"].isna())),
-        )
-    unit = task.by or (None if task.human is None else str(task.human.columns[0]))
-    by = with_numbers(table[[unit]])[unit] if unit in table else table["step"] + 1
-    keys = {"condition": "" if conditions is None else conditions[kept].to_numpy(), "unit": by.to_numpy()}
-    parts = []
-    for name, (theirs, ours, weight) in measures.items():
-        weight = ours.notna() * weight
-        cells = pd.DataFrame(
-            {
-                **keys,
-                "people": theirs.to_numpy(),
-                "model": (ours * weight).to_numpy(),
-                "weight": weight.to_numpy(),
-            }
-        )
-        sums = cells.groupby(["condition", "unit"]).agg({"people": "mean", "model": "sum", "weight": "sum"})
-        sums["model"] = (sums["model"] / sums.pop("weight")).where(sums["people"].notna())
-        parts.append(sums.reset_index().assign(measure=name))
-    return str(unit) if unit in table else "trial", pd.concat(parts, ignore_index=True)
-
-
-def _mean_residual(fit: TrialFit) -> Tensor:
-    x = fit.search.values
-    values = natural_values(fit.unknowns, x.T)
-    shape = [
-        values[name].mean(dim=1) if name in values else x.new_full((len(x),), fit.study.fixed[name])
-        for name in list(OBSERVATION)[1:]
-    ]
-    normal = torch.special.ndtri((torch.arange(200, dtype=torch.float64) + 0.5) / 200)
-    return residual_quantile(normal.expand(len(x), -1), *shape).mean(dim=1)

@@ -68,7 +68,8 @@ class Follower(Task):
             )
         if (longest := int(trials.lengths.max())) > lab.records.trials:
             raise NeuroactrError(
-                f"{source_of(trials.table)}: a participant has {longest:,} trials, and the task {lab.records.trials:,}."
+                f"{source_of(trials.table)}: a participant has {longest:,} trials, "
+                f"and the task only {lab.records.trials:,}."
             )
         return experiment
 

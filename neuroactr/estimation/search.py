@@ -63,6 +63,20 @@ def _diagonal(matrices: Tensor) -> Tensor:
     return matrices.diagonal(dim1=-2, dim2=-1)
 
 
+def _damped_inverse(
+    curvature: Matrices, precision: Tensor, gradient: Vectors, radius: Tensor | float, movable: Vectors
+) -> Matrices:
+    """Invert the curvature, with just enough added that a step stays within the radius."""
+    # This part fades out near the peak. The ridge is for flat directions, and leaves the others alone.
+    diagonal = precision + gradient.abs() / radius + 1 - movable
+    ridge = torch.full_like(gradient[:, :1], _RIDGE)
+    while True:
+        inverse = (curvature + (diagonal + ridge).diag_embed()).inverse() * movable[:, :, None]
+        if not (far := (_times(inverse, gradient).abs() > radius).any(dim=1, keepdim=True)).any():
+            return inverse
+        ridge = ridge.where(~far, 3 * ridge)
+
+
 class Search:
     """Holds the values so far. `run` may be called again with a finer objective."""
 
@@ -114,7 +128,7 @@ class Search:
             self._learn_spread()
             gain, noise = self._promise(self._system(self.best, self.best.curvature, 1.0, 1.0))
             self.converged = gain < tolerance * count + noise / 2
-            # Where even the shortest step loses, the peak is a kink. It is a peak all the same if little is left.
+            # Where even the shortest step loses, this is a kink. It is the peak if little is promised.
             stalled = radius < _NARROWEST
             self.converged |= stalled & (gain < count + noise)
             if (done := self.converged | stalled).all():
@@ -142,7 +156,7 @@ class Search:
             )
 
     def _priors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Return the distance of the shared values from their priors' centres and the precision, then the own."""
+        """Return the shared values' distances from their priors and the precisions, and then the own."""
         own = self._precision.where(~self._pooled, self.spread[self.groups] ** -2) * self._is_own
         return (
             self.shared - self._median,
@@ -168,7 +182,7 @@ class Search:
     def _system(
         self, evaluation: Evaluation, curvature: Matrices, radius: Tensor | float, own_radius: Tensor | float
     ) -> _System:
-        """Solve for a step. Damping each unknown by its gradient over the radius fades out near the peak."""
+        """Solve for a step of at most about this radius."""
         shared_gradient, own_gradient = self._gradients(evaluation)
         _, shared_precision, _, own_precision = self._priors()
 
@@ -187,14 +201,11 @@ class Search:
         def block(left: Tensor, right: Tensor) -> Matrices:
             return curvature * left[:, :, None] * right[:, None, :]
 
-        def inverse(matrices: Tensor, diagonal: Tensor, mask: Tensor) -> Tensor:
-            return (matrices + (diagonal + _RIDGE + 1 - mask).diag_embed()).inverse() * mask[:, :, None]
-
-        own_inverse = inverse(block(own, own), own_precision + own_gradient.abs() / own_radius, own)
+        own_inverse = _damped_inverse(block(own, own), own_precision, own_gradient, own_radius, own)
         through = block(theirs, own) @ own_inverse
         reduced = self.total(block(theirs, theirs) - through @ block(own, theirs))
         pull = shared_gradient - self.total(_times(through, own_gradient))
-        shared_inverse = inverse(reduced, shared_precision + pull.abs() / radius, shared)
+        shared_inverse = _damped_inverse(reduced, shared_precision, pull, radius, shared)
         shared_step = _times(shared_inverse, pull)
         own_step = _times(own_inverse, own_gradient) - _times(through.mT, shared_step[self.groups])
         to_shared = theirs.diag_embed() - through
@@ -236,7 +247,7 @@ class Search:
         return group.nan_to_num(-torch.inf), unit.nan_to_num(-torch.inf)
 
     def _learn_spread(self) -> None:
-        """Move the pooled parameters' SDs to where the units' values and their errors put them (MacKay's rule)."""
+        """Set the pooled parameters' SDs from the units' values and errors, by MacKay's rule."""
         for _ in range(20 if self._pooled.any() else 0):
             system = self._system(self.best, self.best.curvature, 1.0, 1.0)
             decided = (
@@ -275,7 +286,7 @@ class Search:
         return Uncertainty(shared, units, free + self._is_shared.sum() + self._pooled.sum())
 
     def _information(self) -> Matrices:
-        """Return the information with no direction below 0. If all is shared, that is asked only of its sum."""
+        """Return the information with no direction below 0 in any unit or, if all is shared, in the sum."""
         information = self.best.information
         if not self._is_own.any():
             sizes = self.total(torch.ones_like(self.best.value))

@@ -1,4 +1,4 @@
-"""Noisy selection for agents that follow a participant: every way that a trial could go, with its probability.
+"""Noisy selection for agents that follow a participant: each way that a trial could go, and its chance.
 
 A particle begins the trial as several *clones*, which share all their draws. At each contest before the
 response they part, one to each outcome. The retrieval that the response waits for is *aimed*: its latency is
@@ -111,8 +111,9 @@ class _SteeredContest(Contest):
         aimed = timed & (races == course.aim[rows.agents]) if course.aim is not None else rows.full(False)
         for method, which in ((self._drawn, passed & ~aimed), (self._aimed, passed & aimed)):
             if some := rows.where(which):
-                picked = Race(*map(some.pick, race)), *map(some.pick, (winner, log_chance, uniform))
-                level = some.place(level, method(some, *picked).float())
+                own = Race(*map(some.pick, race))
+                found = method(some, own, some.pick(winner), some.pick(log_chance), some.pick(uniform))
+                level = some.place(level, found.float())
         if course.scouting and course.timing:
             # A scout's retrieval must leave time for the response.
             elapsed, shape = self._steering.lab.trial_time(rows), self._latency_shape(rows)

@@ -82,9 +82,9 @@ class TrialFit:
         search.run(partial(self.evaluate, self.fitted, self.particles), _FINE, note)
 
     def _too_sharp(self) -> bool:
-        """Simulated times have no residual, and end sharply at the slowest retrieval. No gradient sees that."""
+        """Simulated times have no residual, and end at the slowest retrieval: an edge with no gradient."""
         study, values = self.study, natural_values(self.unknowns, self.search.values.T)
-        noisy = "ans" in values or study.fixed.get("ans", study.model.parameters.get("ans"))
+        noisy = "ans" in values or study.context.fixed.get("ans", study.context.model.parameters.get("ans"))
         spread = values.get("residual-spread")
         return bool(noisy) and spread is not None and bool(spread.median() < 2 * BLUR)
 
@@ -93,12 +93,12 @@ class TrialFit:
             if unknown.name == "residual-skew" and not unknown.asked:
                 self.search.hold_at_zero(column)
         trials = self.study.trials
-        noise = np.random.default_rng(self.study.seed).normal(0, BLUR, len(trials.table))
+        noise = np.random.default_rng(self.study.context.seed).normal(0, BLUR, len(trials.table))
         table = trials.table.assign(rt=(trials.table["rt"] + noise).clip(lower=0))
         self.study, self.blurred = replace(self.study, trials=replace(trials, table=table)), True
 
     def _particles(self, wanted: int | None) -> int:
-        """Return 1 if the likelihood is exact, and else enough that its bias is small beside the standard errors."""
+        """Return 1 for an exact likelihood, or else enough to keep its bias well below the errors."""
         trials = self.study.trials
         episodes = torch.linspace(0, len(trials.lengths) - 1, min(_PROBED, len(trials.lengths))).long()
         with torch.no_grad():
@@ -172,14 +172,14 @@ class TrialFit:
         )
         refuse(trials.table, "choice", pd.Series(bad[trials.places].numpy()), reason)
 
-    def forecast(self, most: int = 2000) -> tuple[Int[Tensor, " few"], Followed]:
-        """Return the first episodes, and what the fitted model expects of each trial given those before."""
+    def forecast(self, most: int = 2000) -> tuple[int, Followed]:
+        """Return a number of first episodes, and what the model expects of each trial given those before."""
         trials = self.study.trials
         episodes = torch.arange(min(most, len(trials.lengths)))
         particles = max(self.particles // 2, 2048 // len(episodes) if self.particles > 1 else 1)
         with torch.no_grad():
             x = self.search.values[trials.owners[episodes]]
-            return episodes, self._follow(x.T, episodes, 1, min(particles, 64), forecast=True)
+            return len(episodes), self._follow(x.T, episodes, 1, min(particles, 64), forecast=True)
 
 
 def _last_share(table: pd.DataFrame, share: float) -> pd.Series:

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar(wanted: bool, total: float | None, unit: str) -> Iterator[Callable[[Callable[[], float]], None]]:
+def progress_bar(
+    wanted: bool, total: float | None, unit: str
+) -> Iterator[Callable[[Callable[[], float]], None]]:
     """Yield a function that moves the bar to what its argument measures, if there is a bar."""
     if not wanted:
         yield lambda measure: None

@@ -24,7 +24,7 @@ def save_estimate(result: Estimate, folder: str | Path) -> None:
         *_plots(result),
     ]
     if len(result.observation):
-        text = "The share of lapses, and the residual that takes the model's time to the observed one, in seconds."
+        text = "The share of lapses, and any residual between the model's time and the observed one."
         sections.append(_estimates("Observation", result.observation, text))
     if len(result.participants):
         sections.append(Section("Participants", table=result.participants))
@@ -55,7 +55,8 @@ def describe_estimate(result: Estimate) -> str:
     }
     others = "".join(f"; {n:,} {text}" for kind, text in counts.items() if (n := scores[f"{kind}_trials"]))
     held = f", and {scores['held_out_nll']:.4f} held out" if scores["held_out_trials"] else ""
-    noise = f"Its sum has a Monte Carlo error of {scores['monte_carlo_error']:.2f}, from {scores['particles']} particles."
+    noise = f"{scores['particles']} particles give its sum an error of {scores['monte_carlo_error']:.2f}."
+    certainty = "It is exact." if scores["exact"] else noise
     blur = (
         f" The times had next to no residual, so {scores['blur']} s of noise was added."
         if scores["blur"]
@@ -63,7 +64,7 @@ def describe_estimate(result: Estimate) -> str:
     )
     return (
         f"Fitted to the {result.settings['fitted_to']} of {people} ({scores['trials']:,} trials{others}). "
-        f"NLL {scores['nll']:.4f} a trial{held}. {'It is exact.' if scores['exact'] else noise} {criteria}{blur}"
+        f"NLL {scores['nll']:.4f} a trial{held}. {certainty} {criteria}{blur}"
     )
 
 

@@ -76,7 +76,7 @@ class BuildingSticks(Task):
                 bad = ~(sizes.between(1, _LONGEST) & (sizes % 1 == 0)) & ~trials["absent"]
                 refuse(trials, str(name), bad, f"a length is a whole number from 1 to {_LONGEST}")
             if in_order is not None:
-                lengths = lengths.mask(lengths.isna(), in_order.to_numpy())
+                lengths = lengths.mask(lengths.isna(), in_order.set_axis(lengths.index))
         seen = lengths.dropna().astype(int).drop_duplicates()
         task = BuildingSticks(seen.to_numpy().tolist(), longest, self.leads_to)
         problem = pd.MultiIndex.from_frame(seen).get_indexer(pd.MultiIndex.from_frame(lengths))
