@@ -43,7 +43,8 @@ class Buffer:
 
     def has(self, rows: Rows, bits: int = FULL) -> Bool[Tensor, " row"]:
         """Tell where all of these status bits are set."""
-        return (self.status[rows] & bits) == bits
+        held = self.status[rows].bitwise_and_(bits)
+        return held == bits if bits & (bits - 1) else held.bool()
 
     def slot(self, rows: Rows, name: str) -> Int[Tensor, " row"]:
         """Return a slot's value, or nil where the buffer has no chunk."""

@@ -77,7 +77,7 @@ class Engine:
         """Bring a blank state to time 0."""
         self.core.start(everyone)
         self.reserve(everyone.state, 1)
-        for timer in self.core.clock.model_timers:
+        for timer in (*self.core.clock.model_timers, self.lab.timer):
             timer.cancel(everyone)  # which tells the host that it is idle
         self._load(everyone)
         self.experiment.start(everyone)
@@ -138,7 +138,7 @@ class Engine:
         if self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
             self.experiment.on_idle(idle)
             own, running = clock.earliest(state, clock.model_timers), running & (status.of(state) == RUNNING)
-        upcoming = torch.minimum(own, self.lab.timer.due.of(state))
+        upcoming = own if self.lab.timer.due in state.idle else own.minimum(self.lab.timer.due.of(state))
         moving = (upcoming <= self.deadline.of(state)) & running
         instant = clock.instant.of(state).copy_(upcoming.where(moving, -1))
         torch.maximum(clock.now.of(state), instant, out=clock.now.of(state))
@@ -152,11 +152,9 @@ class Engine:
     def _resolve(self, everyone: Rows) -> None:
         """Run conflict resolution for the agents whose instant is over and who have selected nothing."""
         clock, state = self.core.clock, everyone.state
-        instant = clock.instant.of(state)
-        ready = (
-            (instant >= 0)
-            & (clock.earliest(state) > instant)
-            & (self.procedural.firing.due.of(state) == NEVER)
-        )
-        if resolving := everyone.where(ready & (self.lab.status.of(state) == RUNNING)):
+        instant, firing = clock.instant.of(state), self.procedural.firing.due
+        ready = (instant >= 0) & (clock.earliest(state) > instant) & (self.lab.status.of(state) == RUNNING)
+        if firing not in state.idle:
+            ready &= firing.of(state) == NEVER
+        if resolving := everyone.where(ready):
             self.procedural.resolve(resolving)

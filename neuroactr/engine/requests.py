@@ -35,7 +35,7 @@ class Line:
 
     def admits(self, held: Int[Tensor, "#row chunk"]) -> Bool[Tensor, "row chunk"]:
         """Tell which chunks pass this line, from their values of its slot."""
-        return self.or_not_given(passes(held, self.modifier, self.codes[:, None]))
+        return self.or_not_given(passes(held, self.modifier, self.codes.unsqueeze(1)))
 
     def or_not_given(self, holds: Bool[Tensor, "#row chunk"]) -> Bool[Tensor, "row chunk"]:
         """Return `holds`, and true for the agents whose request lacks this line."""

@@ -57,8 +57,8 @@ class Rows(ABC):
         """Return a copy of the enclosing rows' tensor `into`, with `values` for these rows."""
 
     @abstractmethod
-    def most(self, counts: Int[Tensor, " row"], limit: int) -> int:
-        """Return a width from 1 to `limit` that is at least as large as each of `counts`."""
+    def most(self, counts: Int[Tensor, " row"], limit: int, least: int = 1) -> int:
+        """Return a width from `least` to `limit` that is at least as large as each of `counts`."""
 
     @abstractmethod
     def pieces(self, width: int) -> Iterator["Rows"]:
@@ -92,6 +92,11 @@ class Rows(ABC):
         """Return the keys, all below `count`, that these agents have, if that is quick to find out."""
         return None
 
+    @property
+    def are_all(self) -> bool:
+        """Whether these are known to be all of the enclosing rows."""
+        return False
+
     def nobody(self) -> "Rows":
         """Return none of these rows."""
         return self.where(self.full(False))
@@ -113,41 +118,48 @@ class Rows(ABC):
 class Indexed(Rows):
     """Rows that list their agents."""
 
-    __slots__ = ("_positions",)
+    __slots__ = ("_positions", "_whole")
 
     def __init__(
         self, state: "State", agents: Int[Tensor, " row"], positions: Int[Tensor, " row"] | None = None
     ) -> None:
-        super().__init__(state, agents)
+        self.state, self.agents, self.size = state, agents, agents.shape[0]
         self._positions = positions  # within the enclosing rows; None if these are all of them
+        self._whole = self.size == state.count
 
     def __bool__(self) -> bool:
         return self.size > 0
 
     def where(self, holds: Bool[Tensor, " row"]) -> "Indexed":
+        if self.size == 1:
+            return self.all() if holds.item() else self.nobody()
         # On a CPU, counting is much quicker than listing. On a GPU each is a wait.
         positions = None if holds.is_cpu else holds.nonzero()
         size = int(holds.count_nonzero()) if positions is None else positions.shape[0]
         if size == self.size:
-            return Indexed(self.state, self.agents)
+            return self.all()
         if size == 0:
             return self.nobody()
         return self._at((holds.nonzero() if positions is None else positions).view(-1))
 
     def all(self) -> "Indexed":
-        return Indexed(self.state, self.agents)
+        return self if self._positions is None else Indexed(self.state, self.agents)
 
     def distinct(self, keys: Int[Tensor, " row"], count: int) -> list[int] | None:
         if self.size == 1:
             return keys.tolist()
         return [key for key, size in enumerate(keys.bincount().tolist()) if size] if count <= MANY else None
 
+    @property
+    def are_all(self) -> bool:
+        return self._positions is None
+
     def nobody(self) -> "Indexed":
         none = _no_agents(self.agents.device)
         return Indexed(self.state, none, none)
 
     def leave_all(self, data: Int[Tensor, " agent"], highest: int) -> bool:
-        return self.size == self.state.count or (data.is_cpu and int(data.min()) == highest)
+        return self._whole or (data.is_cpu and int(data.min()) == highest)
 
     def replace(self, data: Int[Tensor, "agent column"], old: int, new: Int[Tensor, " row"]) -> None:
         if self.size < MANY:
@@ -159,7 +171,7 @@ class Indexed(Rows):
             self.write(data[:, column], new.where(held == old, held))
 
     def _at(self, positions: Int[Tensor, " row"]) -> "Indexed":
-        if self.size == self.state.count:
+        if self._whole:
             return Indexed(self.state, positions, positions)
         return Indexed(self.state, self.agents.index_select(0, positions), positions)
 
@@ -174,8 +186,9 @@ class Indexed(Rows):
     def place(self, into: Tensor, values: Tensor) -> Tensor:
         return values if self._positions is None else into.index_copy(0, self._positions, values)
 
-    def most(self, counts: Int[Tensor, " row"], limit: int) -> int:
-        return min(max(int(counts.max()), 1), limit) if self.size else 1
+    def most(self, counts: Int[Tensor, " row"], limit: int, least: int = 1) -> int:
+        most = int(counts if self.size == 1 else counts.max()) if self.size else 0
+        return min(max(most, least), limit)
 
     def pieces(self, width: int) -> Iterator["Indexed"]:
         step = max((_PIECE if self.agents.is_cpu else _GPU_PIECE) // max(width, 1), 1)
@@ -188,14 +201,16 @@ class Indexed(Rows):
         return self.all()
 
     def read(self, data: Tensor) -> Tensor:
-        if self.size == self.state.count:
+        if data.ndim == 1:
+            return data.clone() if self._whole else data.index_select(0, self.agents)
+        if self._whole:
             return data.clone(memory_format=torch.contiguous_format)
         if lies_by_column(data):
             return data.gather(0, self.agents.unsqueeze(1).expand(-1, data.shape[1]))
         return data.index_select(0, self.agents)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
-        if self.size != self.state.count:
+        if not self._whole:
             _scatter(data, self.agents, values)
         elif isinstance(values, Tensor):
             data.copy_(values)
@@ -204,22 +219,34 @@ class Indexed(Rows):
 
     def read_at(self, data: Tensor, index: Int[Tensor, "#row *entry"]) -> Tensor:
         # Autograd would save the index, which its owner may change.
-        if data.dim() == index.dim() == 2 and index.shape[0] == self.state.count and not data.requires_grad:
-            return data.gather(1, index)
+        if self._whole and data.ndim == 2 and index.shape[0] == self.size and not data.requires_grad:
+            if index.ndim == 2:
+                return data.gather(1, index)
+            if index.ndim == 1:
+                return data.gather(1, index.unsqueeze(1)).squeeze(1)
         entries, flat = self._flat(data, index)
-        if flat.dim() == 1:
+        if flat.ndim == 1:
             return entries.index_select(0, flat)
         return entries.index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
 
     def _flat(self, data: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
         """Return `data` with its first two axes as one, and the index along that."""
-        agents = self.agents if index.dim() == 1 else self.agents.view(-1, *[1] * (index.dim() - 1))
+        agents = self.agents if index.ndim == 1 else self.agents.view(-1, *[1] * (index.ndim - 1))
         if lies_by_column(data):
             return data.T.view(-1), torch.add(agents, index, alpha=data.shape[0]).contiguous()
         return data.flatten(0, 1), torch.add(index, agents, alpha=data.shape[1]).contiguous()
 
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
-        _scatter(*self._flat(data, index), values)
+        plain = self._whole and data.ndim == index.ndim == 2 and index.shape[0] == self.size
+        if (
+            plain
+            and isinstance(values, Tensor)
+            and values.shape == index.shape
+            and not _tracked(data, values)
+        ):
+            data.scatter_(1, index, values)
+        else:
+            _scatter(*self._flat(data, index), values)
 
 
 class Masked(Rows):
@@ -255,7 +282,7 @@ class Masked(Rows):
     def place(self, into: Tensor, values: Tensor) -> Tensor:
         return self._blend(values, into)
 
-    def most(self, counts: Int[Tensor, " row"], limit: int) -> int:
+    def most(self, counts: Int[Tensor, " row"], limit: int, least: int = 1) -> int:
         return limit
 
     def pieces(self, width: int) -> Iterator["Masked"]:
@@ -278,7 +305,7 @@ class Masked(Rows):
 
     def _entries(self, data: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
         # Autograd would save the index, which its owner may change.
-        return self.agents.view(-1, *[1] * (index.dim() - 1)), index.clone() if data.requires_grad else index
+        return self.agents.view(-1, *[1] * (index.ndim - 1)), index.clone() if data.requires_grad else index
 
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
         values = self._blend(values, self.read_at(data, index))
@@ -288,12 +315,12 @@ class Masked(Rows):
         return torch.where(self._mask_for(held), values, held)
 
     def _mask_for(self, data: Tensor) -> Bool[Tensor, "row ..."]:
-        return self.mask if data.dim() == 1 else self.mask.view(-1, *[1] * (data.dim() - 1))
+        return self.mask if data.ndim == 1 else self.mask.view(-1, *[1] * (data.ndim - 1))
 
 
 def lies_by_column(data: Tensor) -> bool:
     """Tell whether a tensor has two axes, and its agents are next to each other in memory."""
-    return data.dim() == 2 and data.stride(0) < data.stride(1)
+    return data.ndim == 2 and data.stride(0) < data.stride(1)
 
 
 @functools.cache
@@ -302,13 +329,17 @@ def _no_agents(device: torch.device) -> Int[Tensor, " 0"]:
         return torch.zeros(0, dtype=torch.int64, device=device)
 
 
+def _tracked(data: Tensor, values: Tensor | Scalar) -> bool:
+    # The gradient of `scatter_` is a `gather`, which would keep all of `data` for a second backward pass.
+    return data.requires_grad or (isinstance(values, Tensor) and values.requires_grad)
+
+
 def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
     """Set `data[index] = values`, by the fastest call for each shape."""
-    # The gradient of `scatter_` is a `gather`, which would keep all of `data` for a second backward pass.
-    quick = not (data.requires_grad or (isinstance(values, Tensor) and values.requires_grad))
+    quick = not _tracked(data, values)
     if (
         quick
-        and data.dim() == index.dim() == 1
+        and data.ndim == index.ndim == 1
         and (not isinstance(values, Tensor) or values.shape == index.shape)
     ):
         data.scatter_(0, index, values)
@@ -318,7 +349,7 @@ def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
         data.index_fill_(0, index, values)
     elif quick and lies_by_column(data):
         data.scatter_(0, index.unsqueeze(1).expand(shape), values.expand(shape))
-    elif quick and data.dim() == 1:
+    elif quick and data.ndim == 1:
         data.scatter_(0, index, values.expand(shape).reshape(-1))
     else:
         data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))

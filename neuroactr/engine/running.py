@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Shaped
 from torch import Tensor
 
 from neuroactr.engine.agents import Agents
@@ -22,6 +22,7 @@ from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.model import Model
 
 _NEVER_FILLED = ("manual", "vocal", "imaginal-action")
+_ELEMENTS = 1 << 20  # that are summarised at once
 _ENDINGS = {
     "no-events": "Stopped because no events left to process",
     "time-limit": "Stopped because time limit reached",
@@ -105,13 +106,11 @@ def describe_batch(run: Run) -> Outcome:
     times = run.time.sort().values
     deciles = times[[-(-len(times) * tenth // 10) - 1 for tenth in range(1, 10)]]
     shares = torch.searchsorted(times, deciles, right=True).double() / len(times)
-    firings = dict(zip(run.productions, map(_moments, run.firings.T), strict=True))
+    firings = dict(zip(run.productions, _moments(run.firings), strict=True))
     utilities = (
-        None
-        if run.utilities is None
-        else dict(zip(run.productions, map(_moments, run.utilities.T), strict=True))
+        None if run.utilities is None else dict(zip(run.productions, _moments(run.utilities), strict=True))
     )
-    ending = {**_moments(times), "deciles": deciles.tolist(), "cdf_at_deciles": shares.tolist()}
+    ending = {**_moments(times[:, None])[0], "deciles": deciles.tolist(), "cdf_at_deciles": shares.tolist()}
 
     width = max(map(len, ["production", *firings]))
     lines = [f"{len(times):,} agents ended at {ending['mean']:.3f} s on average (SD {ending['sd']:.3f}).", ""]
@@ -129,7 +128,14 @@ def describe_batch(run: Run) -> Outcome:
     )
 
 
-def _moments(values: Float[Tensor, " agent"]) -> dict[str, Any]:
+def _moments(table: Shaped[Tensor, "agent column"]) -> list[dict[str, Any]]:
     """NaN is left out: it is the utility of a production that an agent has not built."""
-    known = values[~values.isnan()].double()
-    return {"mean": known.mean().item(), "sd": known.std().item() if len(known) > 1 else 0.0}
+    moments = []
+    for part in table.split(max(_ELEMENTS // len(table), 1), dim=1):
+        values = part.double()
+        known, means = (~values.isnan()).sum(dim=0), values.nanmean(dim=0)
+        deviations = ((values - means).square_().nansum(dim=0) / (known - 1).clamp(min=1)).sqrt()
+        moments += [
+            {"mean": mean, "sd": sd} for mean, sd in zip(means.tolist(), deviations.tolist(), strict=True)
+        ]
+    return moments

@@ -47,6 +47,10 @@ def _selected(data: Tensor, agents: Int[Tensor, " agent"]) -> Tensor:
     return data.T.index_select(1, agents).T if lies_by_column(data) else data.index_select(0, agents)
 
 
+def _part(data: Tensor, part: int | slice) -> Tensor:
+    return data.select(1, part) if isinstance(part, int) else data[:, part]
+
+
 class Field:
     """One tensor of the state. `field[rows]` reads some agents' values, and assignment writes them.
 
@@ -75,12 +79,12 @@ class Field:
 
     def columns(self, rows: Rows, part: int | slice) -> Tensor:
         """Read the same part of the second axis for every agent."""
-        return rows.read(rows.state.tensors[self.position][:, part])
+        return rows.read(_part(rows.state.tensors[self.position], part))
 
     def set_columns(self, rows: Rows, part: int | slice, values: Tensor | Scalar) -> None:
         """Write the same part of the second axis for every agent."""
         data, values = self._writable(rows.state, values)
-        rows.write(data[:, part], values)
+        rows.write(_part(data, part), values)
 
     def at(self, rows: Rows, index: Int[Tensor, "#row *entry"]) -> Tensor:
         """Read each agent's own entries of the second axis."""

@@ -16,6 +16,8 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, ORDERS, TEST_BITS
 from neuroactr.language.productions import Slot
 
+_WIDE = 16  # chunks
+
 
 @dataclass(frozen=True)
 class Candidates:
@@ -23,14 +25,21 @@ class Candidates:
 
     rows: Rows
     shared: Int[Tensor, "#row shared"]
-    own: Int[Tensor, "row own"]
+    own: Int[Tensor, "row own"] | None  # None if no agent has any
     eligible: Bool[Tensor, "row shared+own"]
 
     def get(self, attribute: Attribute) -> Tensor:
         """Return an attribute of each candidate."""
+        shared = attribute.shared.index_select(0, self.shared.view(-1))
+        shared = shared.view(*self.shared.shape, *shared.shape[1:])
+        if self.own is None:
+            return (
+                shared
+                if shared.shape[0] == self.rows.size
+                else shared.expand(self.rows.size, *shared.shape[1:])
+            )
         own = attribute.own.at(self.rows, self.own)
-        shared = attribute.shared.index_select(0, self.shared.flatten())
-        shared = widened(shared.view(*self.shared.shape, *shared.shape[1:]), own, attribute.own.blank)
+        shared = widened(shared, own, attribute.own.blank)
         return torch.cat([shared.expand(self.rows.size, *shared.shape[1:]), own], dim=1)
 
     def only(self, holds: Bool[Tensor, "row candidate"]) -> "Candidates":
@@ -53,7 +62,10 @@ def find_candidates(
     for part in rows.pieces(pool.widest + memory.fingerprint.width(rows.state)):
         picked = request.pick(part)
         lines = [_hard(line) for line in picked.tests] if partial else picked.tests
-        yield _search(memory, part, lines, pool, picked.value(part, key) if key else None), picked
+        keyed = next(
+            (line for line in lines if (line.name, line.modifier) == (key, "=") and line.given is None), None
+        )
+        yield _search(memory, part, lines, pool, keyed), picked
 
 
 def _hard(line: Line) -> Line:
@@ -64,18 +76,23 @@ def _hard(line: Line) -> Line:
     return Line(line.name, "-", None, torch.full_like(line.codes, NIL), given)
 
 
-def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, key: Tensor | None) -> Candidates:
-    start, shared, in_range = _range(rows, pool, key)
-    width = memory.width(rows)
-    own = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
-    own_slots = memory.slots.own.of(rows.state)[:, :width]
+def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, keyed: Line | None) -> Candidates:
+    start, shared, in_range = _range(rows, pool, keyed.codes if keyed else None)
     for line in lines:
-        if (column := memory.layout.position.get(line.name)) is None:
-            admitted = line.admits(rows.full(NIL, 1))
-            in_range, own = in_range & admitted, own & admitted
-        else:
-            in_range = in_range & line.admits(memory.shared.slots[:, column].take(shared))
-            own = own & line.admits(rows.read(own_slots[:, :, column]))
+        if line is not keyed:  # which the index has answered
+            column = memory.layout.position.get(line.name)
+            held = rows.full(NIL, 1) if column is None else memory.shared.slots.select(1, column).take(shared)
+            in_range = in_range & line.admits(held)
+    least = 0 if pool.widest else 1  # so that there is always a candidate, if only padding
+    if not (width := memory.width(rows, least)):
+        return Candidates(rows, shared, None, in_range)
+    own = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
+    own_slots = memory.slots.own.of(rows.state).narrow(1, 0, width)
+    for line in lines:
+        column = memory.layout.position.get(line.name)
+        own = own & line.admits(
+            rows.full(NIL, 1) if column is None else rows.read(own_slots.select(2, column))
+        )
     own_rows, own = _compact(rows, own)
     if memory.history and pool.widest:
         # An agent's own copy of a shared chunk has the true history, so the shared one drops out.
@@ -90,16 +107,18 @@ def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, key: Tens
 
 def _range(
     rows: Rows, pool: Pool, key: Int[Tensor, " row"] | None
-) -> tuple[Int[Tensor, "row 1"] | int, Int[Tensor, "#row shared"], Bool[Tensor, "row shared"]]:
+) -> tuple[Int[Tensor, "#row 1"] | int, Int[Tensor, "#row shared"], Bool[Tensor, "row shared"]]:
     """Return where each agent's part of the pool starts, its chunks, and which of them are not padding."""
     if key is None or pool.keys is None or not pool.widest:
-        return 0, pool.chunks[None], rows.full(True, len(pool.chunks))
+        return 0, pool.chunks[None], rows.full(True, pool.chunks.shape[0])
     key = key & TEST_BITS
+    if pool.widest > _WIDE and not rows.where(key != key[:1]):
+        key = key[:1]  # all ask for the same chunks, which are then looked up once
     start = torch.searchsorted(pool.keys, key)
     count = torch.searchsorted(pool.keys, key, right=True) - start
     steps = torch.arange(rows.most(count, pool.widest), device=key.device)
-    chunks = pool.chunks.take((start[:, None] + steps).clamp(max=len(pool.chunks) - 1))
-    return start[:, None], chunks, steps < count[:, None]
+    chunks = pool.chunks.take((start.unsqueeze(1) + steps).clamp(max=pool.chunks.shape[0] - 1))
+    return start.unsqueeze(1), chunks, (steps < count.unsqueeze(1)).expand(rows.size, -1)
 
 
 def _compact(

@@ -38,7 +38,7 @@ def _pair_keys(first: Codes, second: Codes) -> Int[Tensor, "..."]:
 
 def unless_nan(preferred: Tensor, otherwise: Tensor | float) -> Tensor:
     """Return `preferred` wherever it is a number."""
-    return preferred.where(~preferred.isnan(), otherwise)
+    return torch.where(preferred.isnan(), otherwise, preferred)
 
 
 class Similarities:

@@ -57,9 +57,9 @@ class Memory:
         self._arrivals = core.field(0)
         self._loose = core.field(False)  # some row names a chunk that is still in a buffer
 
-    def width(self, rows: Rows) -> int:
+    def width(self, rows: Rows, least: int = 1) -> int:
         """Return a number of rows that covers the own chunks of these agents."""
-        return rows.most(self.used[rows], self.fingerprint.width(rows.state))
+        return rows.most(self.used[rows], self.fingerprint.width(rows.state), least)
 
     def slots_of(self, rows: Rows, names: Int[Tensor, " row"]) -> Chunks:
         """Return the chunks with these names, in memory's layout. Any other value has no slots."""
@@ -80,13 +80,16 @@ class Memory:
         return origins
 
     def _look_up(self, rows: Rows, names: Int[Tensor, " row"], attribute: Attribute) -> Tensor:
-        values = attribute.shared.index_select(0, self.shared.row_of(names))
-        if self._plan.stored:
-            row = index_of(names) - STORED
-            if stored := rows.where((row >= 0) & (row < self.used[rows])):
-                row = stored.pick(row).clamp(0, self.fingerprint.width(rows.state) - 1)
-                values = stored.place(values, attribute.own.at(stored, row))
-        return values
+        def shared() -> Tensor:
+            return attribute.shared.index_select(0, self.shared.row_of(names))
+
+        if not self._plan.stored:
+            return shared()
+        row = index_of(names) - STORED
+        if not (stored := rows.where((row >= 0) & (row < self.used[rows]))):
+            return shared()
+        own = attribute.own.at(stored, stored.pick(row).clamp(0, self.fingerprint.width(rows.state) - 1))
+        return own if stored.are_all else stored.place(shared(), own)
 
     def reserve(self, state: State, steps: int) -> None:
         """Make room for all that can reach memory in this many steps."""
@@ -101,8 +104,8 @@ class Memory:
         chunks = buffer.slots[rows]
         used = self.used[rows]
         prints = buffer.layout.fingerprint(chunks) if to_memory else rows.full(OUTSIDE)
-        if to_memory:
-            own, row = (self.fingerprint.columns(rows, slice(self.width(rows))) == prints[:, None]).max(dim=1)
+        if to_memory and (width := rows.most(used, self.fingerprint.width(rows.state), 0)):
+            own, row = (self.fingerprint.columns(rows, slice(width)) == prints.unsqueeze(1)).max(dim=1)
             row = row.where(own, used)
         else:
             own, row = rows.full(False), used

@@ -99,7 +99,7 @@ class Matcher:
     def __call__(self, rows: Rows, leaf: Int[Tensor, " row"]) -> ConflictSet:
         columns, constants, masks = self._bits(leaf, self._bits.width(rows, leaf))
         passed = self._registers.read(rows, columns, constants).bitwise_and_(masks).logical_not()
-        words = (passed.double() @ self._weights[: passed.shape[1]]).long()
+        words = passed.double().mm(self._weights.narrow(0, 0, passed.shape[1])).long()
         if self._pairs and (comparing := rows.where(self._has_pairs.index_select(0, leaf))):
             passed = self._compare(comparing, *self._pairs(comparing.pick(leaf), self._pairs.limit))
             words = comparing.place(
@@ -107,7 +107,7 @@ class Matcher:
             )
         productions, *patterns = self._candidates(leaf, self._candidates.width(rows, leaf))
         differences = (
-            cared.bitwise_and_(words[:, word, None]).bitwise_xor_(wanted)
+            cared.bitwise_and_(words if len(patterns) == 2 else words.narrow(1, word, 1)).bitwise_xor_(wanted)
             for word, (cared, wanted) in enumerate(zip(patterns[::2], patterns[1::2], strict=True))
         )
         conflict = ConflictSet(productions, functools.reduce(torch.bitwise_or, differences).logical_not())
