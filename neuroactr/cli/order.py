@@ -62,8 +62,8 @@ def _parser() -> Parser:
     add("--rewards", type=str, default="correct", help="correct, or paper, which ignores wrong answers.")
     add("--learner", type=str, default="q", help="q, expected-sarsa, dqn or utility.")
     add("--agents", type=int, default=100, help="How many independent learners there are.")
-    add("--actors", type=int | None, help="How many agents feed each learner: 1, or 16 for parser.")
-    add("--episodes", type=int | None, help="How many each actor plays. By default 600 / sqrt(trials).")
+    add("--actors", type=int | None, help="How many agents feed each learner: 1, or 64 for parser.")
+    add("--episodes", type=int | None, help="How many each actor plays. By default 600, or fewer if long.")
     add("--limit", type=int | None, help="The events of one trial after which an episode is cut off.")
     for name, meaning in _SETTINGS.items():
         add(f"--{name}", type=float | None, help=f"{meaning} Each learner has its default.")

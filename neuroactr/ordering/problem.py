@@ -25,7 +25,7 @@ from neuroactr.tasks.simulation import ModelLike, model_for
 # What leaves the lexical decision rules as Brasoveanu and Dotlačil print them.
 _AS_PRINTED = ("goal", "retrieving:visual.state", "retrieving:manual.state")
 _MOST = 10**7
-_PARSER_ACTORS = 16  # it has some 1,000 states
+_PARSER_ACTORS = 64  # it has some 1,000 states
 
 
 class Alone(Task):

@@ -90,8 +90,7 @@ def order_rules(
     with torch.inference_mode(), threads_for(agents * actors * len(problem.features)):
         setup, written = set_up(problem, seed, choose_device(device, agents * actors), limit)
         settings = replace(_settings_for(LEARNERS[name], written), **chosen)
-        # A long episode holds more to learn from, but its start and its end come only once.
-        episodes = episodes or 10 * math.ceil(60 / math.sqrt(max(float(written.trials.float().mean()), 1)))
+        episodes = episodes or _usual_episodes(written, actors)
         optimism = 2.0 * max(problem.rewards.done, problem.rewards.right, 0)
         cohort = Cohort(setup.states(problem.model), agents, actors, episodes, setup.seed, optimism, settings)
         learned = LEARNERS[name](cohort)
@@ -116,6 +115,12 @@ def _learner(given: str, **settings: float | None) -> tuple[str, dict[str, float
         if not least <= value <= most:
             raise NeuroactrError(f"{key} must be from {least:g} to {most:g}, not {value}.")
     return name, chosen
+
+
+def _usual_episodes(written: Scores, actors: int) -> int:
+    """More trials and more actors give more to learn from, but a policy still improves only step by step."""
+    trials = max(float(written.trials.float().mean()), 1)
+    return 10 * math.ceil(60 / trials ** (1 / 2) / actors ** (1 / 3))
 
 
 def _settings_for(learner: type[Learner], written: Scores) -> Settings:
