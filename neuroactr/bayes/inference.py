@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from dataclasses import asdict, dataclass
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
@@ -55,7 +56,11 @@ class Inference:
     @property
     def evidence_probability_error(self) -> float:
         """The standard error of `evidence_probability`."""
-        return self.evidence_probability * max(1 / self.effective_worlds - 1 / self.counted_worlds, 0) ** 0.5
+        return self.evidence_probability * self._relative_error
+
+    @property
+    def _relative_error(self) -> float:
+        return max(1 / self.effective_worlds - 1 / self.counted_worlds, 0) ** 0.5
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -77,8 +82,9 @@ class Inference:
         """What was simulated, in a few sentences."""
         text = f"{self.worlds:,} worlds in {self.seconds:.1f} s, {self.effective_worlds:,.0f} effective."
         if self.evidence:
-            chance = f"{self.evidence_probability:.4g} (standard error {self.evidence_probability_error:.2g})"
-            text += f" The evidence has probability {chance}."
+            chance = Decimal(self.log_evidence_probability).exp()  # a float could round it to 0
+            error = chance * Decimal(self._relative_error) or 0.0
+            text += f" The evidence has probability {chance:.4g} (standard error {error:.2g})."
         return f"{text} {self.rounding}" if self.rounding else text
 
     def __str__(self) -> str:

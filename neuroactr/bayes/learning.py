@@ -2,16 +2,27 @@
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from neuroactr.bayes.encoding import Encoding
 from neuroactr.bayes.loading import NetworkLike, load_network
 from neuroactr.bayes.network import BayesianNetwork, Evidence
 from neuroactr.bayes.support import Support
-from neuroactr.bayes.worlds import Imagine, Offsets, first_states, flat, read_worlds, shaped
+from neuroactr.bayes.worlds import Imagine, first_states, flat, read_worlds, shaped
 from neuroactr.engine.agents import Agents
 from neuroactr.io.errors import NeuroactrError
+
+
+class Offsets(nn.Module):
+    """An amount to add to each production's utility."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.values = nn.Parameter(torch.zeros(count))
+
+    def forward(self, productions: Int[Tensor, "row item"], read: object) -> Float[Tensor, "row item"]:
+        return self.values.index_select(0, productions.flatten()).view(productions.shape)
 
 
 class LearnableNetwork(nn.Module):
@@ -25,7 +36,7 @@ class LearnableNetwork(nn.Module):
         self._start = load_network(network)
         self._encoding, self._seed, self._drawn = Encoding(self._start), seed, 0
         self.model = self._encoding.exact()
-        self.offsets = Offsets(len(self.model.productions), learnable=True)
+        self.offsets = Offsets(len(self.model.productions))
 
     def forward(
         self, evidence: Evidence | None = None, *, worlds: int = 10_000

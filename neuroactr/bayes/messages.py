@@ -21,13 +21,19 @@ def normalised(rows: np.ndarray) -> Float[np.ndarray, "*row state"]:
 
 
 class Messages:
-    """Passes messages among `variables`, which must include their own parents."""
+    """Passes messages among `variables`, which must include their own parents.
 
-    def __init__(self, network: BayesianNetwork, variables: Sequence[int], allowed: Allowed) -> None:
-        self._network, self._allowed = network, allowed
+    With `feedback`, each effect hears what the others say of its causes. That is exact on a tree, but
+    around a loop it can talk itself into one of several explanations.
+    """
+
+    def __init__(
+        self, network: BayesianNetwork, variables: Sequence[int], allowed: Allowed, *, feedback: bool
+    ) -> None:
+        self._network, self._allowed, self._feedback = network, allowed, feedback
         self._upward: dict[int, dict[int, Message]] = {variable: {} for variable in variables}
         self._priors: dict[int, Message] = {}
-        for _ in range(_SWEEPS):
+        for _ in range(_SWEEPS if feedback else 1):
             for variable in variables:
                 self._priors[variable] = self.summed(variable, [variable])
             for variable in reversed(variables):
@@ -58,7 +64,8 @@ class Messages:
 
     def _to(self, child: int, variable: int) -> Message:
         """Return what a member of the child's family tells its table."""
-        logs = [np.log(message) for sender, message in self._upward[variable].items() if sender != child]
+        heard = self._upward[variable] if self._feedback or variable == child else {}
+        logs = [np.log(message) for sender, message in heard.items() if sender != child]
         if variable != child:
             logs.append(np.log(self._priors[variable]))
         total = sum(logs, np.where(self._allowed[variable], 0.0, -np.inf))

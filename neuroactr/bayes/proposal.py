@@ -16,6 +16,7 @@ from neuroactr.bayes.support import Allowed
 _PRIOR_WORLDS = 10  # how many worlds a row's present values count for, against those just seen
 _COMPILING = 800  # the firings that could run in the time that one production takes to compile
 _LEAST_GAIN, _MOST_ADDED = 1.05, 100_000
+_DOUBT = 0.3  # the confidence of a cautious guess
 
 
 class Proposals:
@@ -27,7 +28,8 @@ class Proposals:
 
     def __init__(self, network: BayesianNetwork, observed: Observed, allowed: Allowed, worlds: int) -> None:
         self._true, self._allowed, self.leaning = network, allowed, network.ancestry(observed)
-        self._messages = Messages(network, self.leaning, allowed)
+        self._messages = Messages(network, self.leaning, allowed, feedback=True)
+        self._local = Messages(network, self.leaning, allowed, feedback=False)
         self.network = self._widened(worlds * len(network.nodes) / _COMPILING) if worlds else network
         # Every possible outcome keeps some chance, or a rare world could carry a huge weight.
         self._floor = min(0.06, 1.5 / max(len(self.leaning), 1))
@@ -64,11 +66,14 @@ class Proposals:
         earlier = [parent for parent in self._true.parents[child] if parent < variable]
         tested = [parent for parent in earlier if parent in (*added, *self._true.parents[variable])]
         others = tuple(p for p in earlier if p not in tested and self._allowed[p].sum() > 1)
-        present = self._messages.coupling(child, tested, variable) if others else 1.0
-        choices = [*((parent,) for parent in others), *([others] if others else [])]
-        return {
-            more: self._messages.coupling(child, [*tested, *more], variable) / present for more in choices
-        }
+        if not others:
+            return {}
+        options = dict.fromkeys([*((parent,) for parent in others), others], 1.0)
+        for messages in (self._messages, self._local):
+            present = messages.coupling(child, tested, variable)
+            for more, gain in options.items():
+                options[more] = max(gain, messages.coupling(child, [*tested, *more], variable) / present)
+        return options
 
     def _sizes(self, variables: Sequence[int]) -> list[int]:
         return [len(self._allowed[variable]) for variable in variables]
@@ -77,24 +82,29 @@ class Proposals:
         """Return the tables of likelihood weighting: observed variables just take their states."""
         return self._with({v: self.network.tables[v] * self._allowed[v] for v in self.leaning}, 0.0)
 
-    def guessed(self, confidence: float = 1.0) -> Tables:
+    def guesses(self) -> list[Tables]:
+        """Return the best guess, and then others that reach the worlds which it may all but rule out."""
+        leanings = (self._messages, 1.0), (self._messages, _DOUBT), (self._local, 1.0)
+        return [*(self._guessed(*each) for each in leanings), self.plain()]
+
+    def _guessed(self, messages: Messages, confidence: float) -> Tables:
         """Return tables in which a state counts for more, the better it seems to explain the evidence."""
         wanted = {}
         for variable in self.leaning:
             family = [*self.network.parents[variable], variable]
             table = self.network.tables[variable] * self._allowed[variable]
-            for child in self._messages.children(variable):
+            for child in messages.children(variable):
                 kept = [member for member in family if member in self._true.parents[child]]
                 shape = [
                     size if member in kept else 1 for member, size in zip(family, table.shape, strict=True)
                 ]
-                support = (normalised(self._messages.summed(child, kept)) + 1e-12) ** confidence
+                support = (normalised(messages.summed(child, kept)) + 1e-12) ** confidence
                 table = normalised(table * support.reshape(shape))
             wanted[variable] = table
         return self._with(wanted, self._floor)
 
     def improved(self, tables: Tables, seen: Tables) -> Tables:
-        """Return tables under which the worlds just drawn from `tables` would vary less in weight.
+        """Return tables under which the worlds just drawn would vary less in weight than under `tables`.
 
         `seen` has the summed squared weights of those that drew each entry, in units of effective worlds.
         """

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from neuroactr.bayes.encoding import Encoding, with_productions
 from neuroactr.bayes.network import BayesianNetwork, Observed, Tables
@@ -15,31 +16,38 @@ from neuroactr.bayes.proposal import Proposals
 from neuroactr.bayes.rounding import Copies
 from neuroactr.bayes.support import Allowed
 from neuroactr.bayes.tally import Tally
-from neuroactr.bayes.worlds import Drawn, Entries, Offsets, Worlds, first_states, flat, shaped
+from neuroactr.bayes.worlds import Drawn, Entries, Leanings, Worlds, first_states, flat, shaped
 from neuroactr.engine.devices import block_size
 
 _BLOCK_SLOTS, _SMALLEST_BLOCK = 128, 2048  # worlds of more slots than this come in smaller blocks
 # Adaptation may use this share of the worlds, in this many rounds of these sizes.
 _ADAPTING, _ROUNDS, _SMALLEST_ROUND, _LARGEST_ROUND = 0.25, 10, 500, 16_384
-_EFFICIENT, _POOR = 0.5, 0.15  # shares of worlds that are effective
+_EFFICIENT = 0.4  # the share of worlds that are effective
 _PATIENCE = 3  # rounds that bring no gain
 _STEADY_WORLDS = 100  # the effective number to which a round's weights are evened out
-_DOUBT = 0.3  # the confidence of a cautious guess
+# No guess makes fewer of the worlds. A world thus weighs at most 16 times what any one guess would give it.
+_LEAST_SHARE = 1 / 16
 
 
-class _Source(NamedTuple):
-    """Tables to draw from."""
+class _Mixture(NamedTuple):
+    """Several sets of tables, of which each world is drawn from one."""
 
-    tables: Tables
-    offsets: Float[Tensor, " production"]
-    log_ratios: Float[Tensor, " entry"]  # what each entry adds to the log of a world's weight
+    tables: Sequence[Tables]
+    shares: Float[np.ndarray, " lean"]
+    offsets: Float[Tensor, "lean production"]
+    leans: Float[Tensor, "entry lean"]  # the log of how much likelier an entry is than in the network
+
+
+class _Block(NamedTuple):
+    drawn: Drawn
+    entries: Int[Tensor, "world table"]
+    origins: Float[Tensor, "world lean"]  # the probability that each set of tables made the world
 
 
 class _Round(NamedTuple):
-    source: _Source
+    mixture: _Mixture
+    block: _Block
     tally: Tally
-    efficiency: float
-    seen: Tables  # see `Proposals.improved`
 
 
 class Sampler:
@@ -60,87 +68,88 @@ class Sampler:
         self._proposals = Proposals(network, weighting, allowed, 0 if copies else worlds)
         network = self._network = self._proposals.network
         encoding = Encoding(network, dropping)
-        self._entries = Entries(network, self._proposals.leaning, device) if weighting else None
-        self._first = self._source(self._proposals.plain() if copies else self._proposals.guessed())
+        self._weighs, self._entries = bool(weighting), Entries(network, self._proposals.leaning, device)
+        guesses = self._proposals.guesses() if weighting and not copies else [self._proposals.plain()]
+        self._first = self._mixture(guesses, np.eye(len(guesses))[0])
         if copies:
             # Copies cannot lean by degrees, so the states that the evidence rules out just lose theirs.
-            counts = [
-                count * (table > 0) for count, table in zip(copies.counts, self._first.tables, strict=True)
-            ]
+            counts = [count * (table > 0) for count, table in zip(copies.counts, guesses[0], strict=True)]
             model = with_productions(encoding.builder().sgp(er=True), encoding.copied(counts))
         else:
             model = encoding.exact()
-        self._offsets = Offsets(len(model.productions)) if weighting and not copies else None
-        self._worlds = Worlds(encoding, model, self._offsets, seed, device)
+        self._leanings = Leanings(len(guesses), len(model.productions)) if len(guesses) > 1 else None
+        self._worlds = Worlds(encoding, model, self._leanings, seed, device)
 
-    def _source(self, tables: Tables) -> _Source:
-        true, drawn = flat(self._network.tables), flat(tables)
-        fitting = flat([table * allowed for table, allowed in zip(tables, self._allowed, strict=True)]) > 0
+    def _mixture(self, tables: Sequence[Tables], wanted: Float[np.ndarray, " lean"]) -> _Mixture:
+        true, drawn = flat(self._network.tables), np.stack(list(map(flat, tables)))
+        pairs = zip(self._network.tables, self._allowed, strict=True)
+        fitting = flat([table * allowed for table, allowed in pairs]) > 0
         with np.errstate(divide="ignore", invalid="ignore"):
-            lean = np.log(drawn) - np.log(true)
-        parts = lean[true > 0], np.where(fitting, -lean, -np.inf)
-        return _Source(tables, *(torch.as_tensor(part, device=self._device) for part in parts))
+            leans = np.log(drawn) - np.log(true)
+        parts = leans[:, true > 0], np.where(fitting, leans, np.inf).T
+        shares = _LEAST_SHARE + (1 - _LEAST_SHARE * len(tables)) * wanted / wanted.sum()
+        return _Mixture(
+            tables, shares, *(torch.as_tensor(p, device=self._device).contiguous() for p in parts)
+        )
 
     def run(self, watch: Callable[[int], None]) -> Tally:
         """Simulate the worlds, and return the tally of all but those that only served adaptation."""
-        sources, tally = self._adapt() if self._offsets else ([self._first], self._new_tally())
+        mixture, tally = self._adapt() if self._leanings else (self._first, self._new_tally())
         most = block_size(self._device) * _BLOCK_SLOTS // max(len(self._network.nodes), _BLOCK_SLOTS)
         while left := self._count - self._worlds.drawn:
-            blocks = math.ceil(left / max(most, _SMALLEST_BLOCK) / len(sources))
-            tally.add(self._draw(sources, math.ceil(left / blocks))[0])
+            count = math.ceil(left / math.ceil(left / max(most, _SMALLEST_BLOCK)))
+            tally.add(self._weighted(mixture, count).drawn if self._weighs else self._worlds.draw(count))
             watch(self._worlds.drawn)
         return tally
 
     def _new_tally(self) -> Tally:
         return Tally(first_states(self._network)[-1])
 
-    def _draw(
-        self, sources: Sequence[_Source], count: int
-    ) -> tuple[Drawn, Int[Tensor, "table world"] | None]:
-        """Draw from the sources in turn, and weight each world as if it had come from any of them."""
-        if self._entries is None:
-            return self._worlds.draw(count), None
-        states = torch.empty(len(self._network.nodes), count, dtype=torch.int64, device=self._device)
-        for turn, source in enumerate(sources):
-            if self._offsets:
-                self._offsets.values.copy_(source.offsets)
-            share = states[:, turn :: len(sources)]
-            share.copy_(self._worlds.draw(share.shape[1]).states)
-        entries = self._entries(states)
-        ratios = [
-            each.log_ratios.index_select(0, entries.view(-1)).view_as(entries).sum(0) for each in sources
-        ]
-        return Drawn(states, math.log(len(sources)) - torch.stack(ratios).neg().logsumexp(dim=0)), entries
+    def _weighted(self, mixture: _Mixture, count: int) -> _Block:
+        """Draw worlds, and weight each as if it might have come from any of the tables."""
+        shares = torch.as_tensor(mixture.shares, device=self._device)
+        if self._leanings:
+            self._leanings.offsets.copy_(mixture.offsets)
+            self._leanings.shares.copy_(shares)
+        states = self._worlds.draw(count).states
+        entries = self._entries(states).T.contiguous()
+        leans = embedding_bag(entries, mixture.leans, mode="sum") + shares.log()
+        return _Block(Drawn(states, -leans.logsumexp(dim=1)), entries, leans.softmax(dim=1).nan_to_num())
 
-    def _adapt(self) -> tuple[list[_Source], Tally]:
-        """Improve the tables round by round. Return those to go on with, and the tally that they have."""
+    def _adapt(self) -> tuple[_Mixture, Tally]:
+        """Improve the mixture round by round. Return the one to go on with, and the tally that it has."""
         size = min(max(int(self._count * _ADAPTING / _ROUNDS), _SMALLEST_ROUND), _LARGEST_ROUND)
         if not (rounds := int(self._count * _ADAPTING // size)):
-            return [self._first], self._new_tally()
+            return self._first, self._new_tally()
         best = latest = self._try(self._first, size)
         waited = 0
-        while self._worlds.drawn < rounds * size and best.efficiency < _EFFICIENT and waited < _PATIENCE:
-            latest = self._try(
-                self._source(self._proposals.improved(latest.source.tables, latest.seen)), size
-            )
-            gained = latest.efficiency > 1.1 * best.efficiency
+        for _ in range(rounds - 1):
+            if best.tally.effective >= _EFFICIENT * size or waited == _PATIENCE:
+                break
+            latest = self._try(self._improved(latest), size)
+            gained = latest.tally.effective > 1.1 * best.tally.effective
             # Among very few effective worlds, a round can improve the tables and show no gain as yet.
-            waited = 0 if gained or 0 < latest.tally.effective < _STEADY_WORLDS else waited + 1
+            waited = 0 if gained or latest.tally.effective < _STEADY_WORLDS else waited + 1
             best = latest if gained else best
-        if best.efficiency >= _POOR:
-            return [best.source], best.tally
-        # Poor tables may all but miss some worlds. A mixture caps each weight at 3 times its plain one.
-        cautious = map(self._source, (self._proposals.guessed(_DOUBT), self._proposals.plain()))
-        return [best.source, *cautious], self._new_tally()
+        return best.mixture, best.tally
 
-    def _try(self, source: _Source, size: int) -> _Round:
-        (drawn, entries), tally = self._draw([source], size), self._new_tally()
-        tally.add(drawn)
-        seen = np.zeros(len(source.log_ratios))
-        if tally.effective and entries is not None:
-            weights = _squared_weights(drawn.log_weights).repeat(len(entries))
-            seen = entries.view(-1).bincount(weights, len(seen)).cpu().numpy()
-        return _Round(source, tally, tally.effective / size, shaped(seen, source.tables))
+    def _try(self, mixture: _Mixture, size: int) -> _Round:
+        block, tally = self._weighted(mixture, size), self._new_tally()
+        tally.add(block.drawn)
+        return _Round(mixture, block, tally)
+
+    def _improved(self, latest: _Round) -> _Mixture:
+        """Move the first tables, and the shares, toward the worlds that weighed most."""
+        (first, *others), (drawn, entries, origins) = latest.mixture.tables, latest.block
+        if not latest.tally.effective:
+            return self._mixture([first, *others], np.ones_like(latest.mixture.shares))
+        weights = _squared_weights(drawn.log_weights)
+        seen = entries.view(-1).bincount(
+            weights.repeat_interleave(entries.shape[1]), len(latest.mixture.leans)
+        )
+        first = self._proposals.improved(first, shaped(seen.cpu().numpy(), first))
+        wanted = np.sqrt(latest.mixture.shares * (weights @ origins / weights.sum()).cpu().numpy())
+        return self._mixture([first, *others], (wanted / wanted.sum() - _LEAST_SHARE).clip(min=0))
 
 
 def _squared_weights(log_weights: Float[Tensor, " world"]) -> Float[Tensor, " world"]:

@@ -65,7 +65,7 @@ class Tally:
     @property
     def log_mean_weight(self) -> float:
         """The log of the estimated probability of the evidence."""
-        return self._scale + math.log(self._totals[0] / self.worlds)
+        return min(self._scale + math.log(self._totals[0] / self.worlds), 0.0)
 
     def estimate(self) -> Estimate:
         """Return each state's share of the weight, with the standard error of that ratio."""

@@ -1,6 +1,6 @@
 """Runs a network's model on the engine, with an agent for each world, and reads the worlds back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from neuroactr.bayes.encoding import DONE, Encoding
 from neuroactr.bayes.network import BayesianNetwork, Tables
 from neuroactr.engine.agents import Agents
+from neuroactr.engine.networks import Values
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.run import Run
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.values import index_of
@@ -19,24 +21,30 @@ from neuroactr.language.model import Model
 # Each variable's state in each world, numbered through all the states of the network.
 States = Int[Tensor, "variable world"]
 
+_LEAN = "lean*"  # a slot of the goal, which no variable's name can become
+
 
 class Drawn(NamedTuple):
     states: States
     log_weights: Float[Tensor, " world"]  # -inf for a world that was dropped
 
 
-class Offsets(nn.Module):
-    """An amount to add to each production's utility."""
+class Leanings(nn.Module):
+    """Several sets of amounts to add to the productions' utilities. Each agent draws one set by `shares`."""
 
-    values: Float[Tensor, " production"]
+    offsets: Float[Tensor, "lean production"]
+    shares: Float[Tensor, " lean"]
 
-    def __init__(self, count: int, *, learnable: bool = False) -> None:
+    def __init__(self, sets: int, productions: int) -> None:
         super().__init__()
-        values = torch.zeros(count)
-        self.values = nn.Parameter(values) if learnable else nn.Buffer(values)
+        self.offsets, self.shares = nn.Buffer(torch.zeros(sets, productions)), nn.Buffer(torch.zeros(sets))
 
-    def forward(self, productions: Int[Tensor, "row item"], read: object) -> Float[Tensor, "row item"]:
-        return self.values.index_select(0, productions.flatten()).view(productions.shape)
+    def forward(
+        self, productions: Int[Tensor, "row item"], read: Callable[[str, str], Values]
+    ) -> Float[Tensor, "row item"]:
+        lean = read("goal", _LEAN).number.long()
+        places = productions.add(lean[:, None], alpha=self.offsets.shape[1])
+        return self.offsets.view(-1).index_select(0, places.view(-1)).view_as(places)
 
 
 class Imagine(Task):
@@ -44,8 +52,22 @@ class Imagine(Task):
 
     maskable = True
 
+    def __init__(self, leanings: Leanings | None = None) -> None:
+        self._leanings = leanings
+
     def stage(self, lab: Lab) -> Experiment:
-        return Experiment(lab)
+        return _Leaning(lab, self._leanings) if self._leanings else Experiment(lab)
+
+
+class _Leaning(Experiment):
+    def __init__(self, lab: Lab, leanings: Leanings) -> None:
+        super().__init__(lab)
+        self._leanings = leanings
+        lab.supply("goal", [_LEAN])
+
+    def start(self, rows: Rows) -> None:
+        lean = torch.bucketize(self.lab.uniform(rows), self._leanings.shares.cumsum(dim=0)[:-1])
+        self.lab.modify_buffer(rows, "goal", {_LEAN: lean})
 
 
 def flat(tables: Tables) -> Float[np.ndarray, " entry"]:
@@ -79,11 +101,12 @@ class Worlds:
     """Draws blocks of worlds from one compiled model. World k is agent k, whatever the blocks are."""
 
     def __init__(
-        self, encoding: Encoding, model: Model, offsets: Offsets | None, seed: int, device: torch.device
+        self, encoding: Encoding, model: Model, leanings: Leanings | None, seed: int, device: torch.device
     ) -> None:
         self._encoding, self._seed, self.drawn = encoding, seed, 0
-        networks = {"utility_offsets": offsets} if offsets else None
-        self._run = Agents(model, seed=seed, noise="softmax", networks=networks).to(device).start(Imagine())
+        networks = {"utility_offsets": leanings} if leanings else None
+        agents = Agents(model, seed=seed, noise="softmax", networks=networks).to(device)
+        self._run = agents.start(Imagine(leanings))
 
     def draw(self, count: int) -> Drawn:
         """Simulate the next `count` worlds."""

@@ -34,7 +34,8 @@ def main(arguments: list[str]) -> None:
             from neuroactr.report.inference import save_inference
 
             save_inference(result, folder)
-    summary, lines = result.summary, [str(result), *([f"The report is in {output.path}."] if output else [])]
+    report = f"The report is in {output.path}." if output else "Add --out DIR for a report with plots."
+    summary, lines = result.summary, [str(result), report]
     if model:
         write_export(export, model.text)
         summary["export"] = {"file": export, "rounding": asdict(model.rounding)}
@@ -59,7 +60,7 @@ def _parse(arguments: list[str]) -> Namespace:
     add("--noise", type=Literal["logistic", "softmax"] | None, help="With --recall, the noise of retrieval.")
     add("--seed", type=int, default=0, help="The same seed gives the same worlds.")
     add("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
-    add("--out", type=str | None, help="Also write a report and a summary in this folder.")
+    add("--out", type=str | None, help="A folder for a report and a summary. By default, none.")
     add("--overwrite", action="store_true", help="Replace an earlier export or report.")
     add("--json", action="store_true", help="Print the result as JSON, and nothing else.")
     given = parser.parse_args(arguments)

@@ -97,6 +97,7 @@ def test_evidence_too_rare_for_a_float_still_has_a_posterior():
 
     assert result.posteriors["cause"]["yes"] == pytest.approx(2 / 3, abs=0.03)
     assert result.log_evidence_probability == pytest.approx(40 * math.log(1e-9) + math.log(1.5), abs=0.01)
+    assert "e-360 (standard error" in result.headline
 
 
 def test_a_state_that_no_world_reached_has_an_error_and_a_settled_one_has_none():
@@ -181,11 +182,36 @@ def test_causes_that_the_evidence_ties_together_are_drawn_together():
     assert result.posteriors["a7"]["yes"] == pytest.approx(0.3 * 0.4 / (0.3 * 0.4 + 0.7 * 0.6), abs=0.025)
 
 
-def test_a_mixture_of_tables_is_weighted_rightly(garden, exact, monkeypatch):
-    monkeypatch.setattr("neuroactr.bayes.sampling._POOR", 2)
-    result = infer(BayesianNetwork(garden), {"grass": "12+"}, worlds=50_000)
-    truth, chance = exact(garden, {"grass": "12+"})
+@pytest.mark.parametrize(("prior", "if_all", "if_none"), [(0.5, 1e-3, 4e-4), (1e-5, 0.9, 1e-5)])
+def test_a_second_explanation_is_not_lost_around_loops(exact, prior, if_all, if_none):
+    # Four relays report one cause. Messages settle on all saying yes, and each then leans away from no.
+    nodes = [noisy("cause", [], lambda: prior)]
+    for k in range(4):
+        nodes.append(noisy(f"near{k}", ["cause"], lambda on: 0.999 if on else 0.001))
+        nodes.append(noisy(f"far{k}", [f"near{k}"], lambda on: 0.999 if on else 0.001))
+    reports = [f"far{k}" for k in range(4)]
+    nodes.append(noisy("e", reports, lambda *on: if_all if all(on) else 1e-7 if any(on) else if_none))
+    result = infer(BayesianNetwork(nodes), {"e": "yes"})
+    truth, chance = exact(nodes, {"e": "yes"})
 
-    assert result.counted_worlds < result.worlds
+    assert 0.2 < truth["cause"]["yes"] < 0.8
     assert abs(z_scores(result, truth)).max() < 4
+    assert result.table["standard_error"].max() < 0.004
     assert result.evidence_probability == pytest.approx(chance, abs=4 * result.evidence_probability_error)
+
+
+def test_coins_that_are_seen_to_agree_may_all_lie_either_way(exact):
+    coins = [noisy(f"coin{k}", [], lambda: 0.52) for k in range(8)]
+    pairs = [(f"coin{k}", f"coin{(k + gap) % 8}") for k in range(8) for gap in (1, 2)]
+    alike = [noisy("=".join(pair), pair, lambda a, b: 0.99 if a == b else 0.01) for pair in pairs]
+    evidence = {node.name: "yes" for node in alike}
+    result = infer(BayesianNetwork(coins + alike), evidence, worlds=40_000)
+
+    assert abs(z_scores(result, exact(coins + alike, evidence)[0])).max() < 4
+    assert result.table["standard_error"].max() < 0.01
+
+
+def test_certain_evidence_never_has_a_probability_above_one():
+    network = BayesianNetwork([noisy("a", [], lambda: 1e-6), noisy("b", ["a"], lambda on: 0.5 if on else 1)])
+    chances = [infer(network, {"b": "yes"}, worlds=500, seed=k).evidence_probability for k in range(6)]
+    assert all(0.97 < chance <= 1 for chance in chances)

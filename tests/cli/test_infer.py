@@ -36,6 +36,7 @@ def test_json_has_the_posteriors_and_nothing_is_written(infer):
 def test_the_export_runs_and_is_not_overwritten(infer, capsys):
     status, out, _ = infer("n.bif --worlds 1,000 --export m.lisp --copies 3")
     assert (status, "rounding error in a table is 0.0833" in out) == (0, True)
+    assert "Add --out DIR for a report" in out
     assert main(["run", "m.lisp"]) == 0
     assert "\n<b>CO2</b> = " in capsys.readouterr().out
     assert infer("n.bif --export m.lisp")[0] == infer("n.bif --export n.bif --overwrite")[0] == 2
