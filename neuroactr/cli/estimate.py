@@ -63,13 +63,16 @@ def main(arguments: list[str]) -> None:
         help="For a likelihood that is not exact. By default, as its noise needs.",
     )
     add("--agents", type=int, default=6000, help="How many agents a fit to means simulates.")
+    add("--starts", type=int | None, help="Of a fit to means. By default 1, or 7 if parameters trade off.")
     add_agent_options(parser, traces=False)
     add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
     add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
     given = parser.parse_args(arguments)
     options: dict[str, Any] = agent_options(given) | {"seed": given.seed or 0}
     options |= {name: _names(given[name]) for name in _LISTS}
-    options |= {name: given[name] for name in ("choices_only", "timeout", "holdout", "particles", "agents")}
+    options |= {
+        name: given[name] for name in ("choices_only", "timeout", "holdout", "particles", "agents", "starts")
+    }
     columns, labels, bounds = (_pairs(name, given[name]) for name in _PAIRS)
     options |= {
         "columns": columns,

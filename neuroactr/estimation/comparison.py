@@ -7,7 +7,7 @@ from jaxtyping import Float
 from torch import Tensor
 
 from neuroactr.equations import residual_quantile
-from neuroactr.estimation.observation import OBSERVATION
+from neuroactr.estimation.observation import RESIDUAL
 from neuroactr.estimation.trial_fit import TrialFit
 from neuroactr.estimation.trials import Trials
 from neuroactr.estimation.unknowns import natural_values
@@ -57,7 +57,7 @@ def _mean_residual(fit: TrialFit) -> Float[Tensor, " participant"]:
     values = natural_values(fit.unknowns, x.T)
     shape = [
         values[name].mean(dim=1) if name in values else x.new_full((len(x),), fit.study.context.fixed[name])
-        for name in list(OBSERVATION)[1:]
+        for name in RESIDUAL
     ]
     normal = torch.special.ndtri((torch.arange(200, dtype=torch.float64) + 0.5) / 200)
     return residual_quantile(normal.expand(len(x), -1), *shape).mean(dim=1)

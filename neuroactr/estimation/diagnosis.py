@@ -38,8 +38,8 @@ def concerns(unknowns: Sequence[Unknown], search: Search, uncertainty: Uncertain
     own = any(unknown.sharing == "per participant" for unknown in unknowns)
     values, covariance = (search.values, uncertainty.units) if own else (search.shared, uncertainty.shared)
     errors, bound = covariance.diagonal(dim1=1, dim2=2).sqrt(), search.at_bound(values)
-    tangles = [group for group in _tangles(covariance) if any(unknowns[i].asked for i in group)]
-    for group in tangles:
+    tangled = [group for group in tangles(covariance) if any(unknowns[i].asked for i in group)]
+    for group in tangled:
         *others, last = (unknowns[i].label for i in group)
         yield (
             f"The data cannot tell {', '.join(others)} and {last} apart: a change in one makes up for a "
@@ -51,7 +51,7 @@ def concerns(unknowns: Sequence[Unknown], search: Search, uncertainty: Uncertain
         if unknown.asked and at_bound.any():
             limits = f"{unknown.scale.low:.3g} to {unknown.scale.high:.3g}"
             yield f"{unknown.label} is at a bound ({limits}){_among(at_bound)}. The best may lie beyond."
-        if unknown.asked and undecided.any() and not any(i in group for group in tangles):
+        if unknown.asked and undecided.any() and not any(i in group for group in tangled):
             yield f"The data say almost nothing about {unknown.label}{_among(undecided)}."
         if unknown.name == "lapse" and (share := unknown.scale.natural(values[:, i]).median()) > _MANY_LAPSES:
             yield f"The model does not explain {share:.0%} of the responses, which count as lapses."
@@ -61,7 +61,7 @@ def _among(holds: Bool[Tensor, " participant"]) -> str:
     return f" for {int(holds.sum()):,} of {len(holds):,} participants" if len(holds) > 1 else ""
 
 
-def _tangles(covariance: Float[Tensor, "fit unknown unknown"]) -> list[list[int]]:
+def tangles(covariance: Float[Tensor, "fit unknown unknown"]) -> list[list[int]]:
     """Return the sets of unknowns that are loose and closely correlated, in a good share of the fits."""
     errors = covariance.diagonal(dim1=1, dim2=2).sqrt()
     left, right = errors[:, :, None], errors[:, None, :]

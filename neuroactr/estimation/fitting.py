@@ -39,6 +39,7 @@ def estimate(
     holdout: float = 0.2,
     particles: int | None = None,
     agents: int = 6000,
+    starts: int | None = None,
     seed: int = 0,
     noise: Noise = "logistic",
     device: str = "auto",
@@ -48,13 +49,17 @@ def estimate(
 
     A name in `per_participant`, `per_condition` or `pooled` is free too. `parameters` fixes others, and gives
     free ones their start. `columns` and `labels` map our names of columns and responses to theirs. The last
-    `holdout` of each participant's trials is scored before it is fitted. A fit to means simulates `agents`.
+    `holdout` of each participant's trials is scored before it is fitted. A fit to means simulates `agents`,
+    and tries this many `starts`: by default 1, or 7 if its parameters turn out to trade off.
     """
     began, task = time.perf_counter(), load_task(task)
     if data is None and task.human is None:
         raise NeuroactrError(f"the task '{task.name}' comes with no human means. Give data, as with --data.")
-    if not 0 <= holdout < 1 or agents < 1 or (particles is not None and particles < 1):
-        raise NeuroactrError("`holdout` must be from 0 to below 1, and `agents` and `particles` at least 1.")
+    if not 0 <= holdout < 1:
+        raise NeuroactrError(f"the share held out must be from 0 to below 1, not {holdout}.")
+    for name, count in (("agents", agents), ("particles", particles), ("starts", starts)):
+        if count is not None and count < 1:
+            raise NeuroactrError(f"the number of {name} must be at least 1, not {count}.")
     freedom = Freedom(free, per_participant, per_condition, pooled, bounds or {})
     context = Context(model_for(task, model), parameters or {}, noise, seed, device)
     job = Job(task, context, freedom)
@@ -67,7 +72,7 @@ def estimate(
             result = job.fit_trials(trials, holdout, particles, show)
         else:
             times = ["rt", "rt_s", "rt_ms"] if choices_only else []
-            result = job.fit_means(table.drop(columns=times, errors="ignore"), agents, show)
+            result = job.fit_means(table.drop(columns=times, errors="ignore"), agents, starts, show)
     result.settings["seconds"] = time.perf_counter() - began
     return result
 

@@ -18,8 +18,9 @@ from neuroactr.estimation.observation import (
     IMPOSSIBLE,
     NO_LIMIT,
     OBSERVATION,
+    RESIDUAL,
     Timing,
-    lapse_density,
+    stray_density,
     log_of,
 )
 from neuroactr.estimation.script import Follower, Script
@@ -177,7 +178,7 @@ class _Filter:
         dice = self._spread(2).float().flatten().repeat_interleave(clones)
         course = Course(clones, known > 0, (option.long() + 1) * mapped, dice)
         if self._timed:
-            shape = (self._now(name, copies).double() for name in list(OBSERVATION)[1:])
+            shape = (self._now(name, copies).double() for name in RESIDUAL)
             course.timing = Timing(
                 seconds.where(~seconds.isnan(), limit), ~seconds.isnan(), option < 0, *shape
             )
@@ -238,7 +239,7 @@ class _Filter:
     ) -> tuple[Float[Tensor, " clone"], Bool[Tensor, " clone"]]:
         """Return how likely the observation is after each clone's response, and where the two are alike."""
         records, copies = self._follower.records, len(course.dice) // self._alive
-        _, limit, option, _ = self._responses[: self._alive, self._step].repeat_interleave(copies, 0).T
+        observed, limit, option, _ = self._responses[: self._alive, self._step].repeat_interleave(copies, 0).T
         silent, unanswered = ~records.filled("choice", self._read(clones, "choice")), option < 0
         seconds = self._read(clones, "rt") if "rt" in records else limit * torch.nan
         untimed, seconds = seconds.isnan(), seconds.where(~seconds.isnan(), 0.0)
@@ -252,6 +253,9 @@ class _Filter:
             fits = fits.where(~silent, log_of(unanswered.double())).where(
                 notes["aimed_at"].isnan() | (silent & ~unanswered), aimed
             )
+            outliers = self._now("residual-outliers", copies).double() * ~silent
+            stray = outliers * stray_density(observed, limit) * ~unanswered
+            fits = torch.logaddexp(fits + (-outliers).log1p(), log_of(stray))
         else:
             fits = log_of((((seconds > limit) | silent) == unanswered).double())
         alike = self._matches(clones) | unanswered
@@ -268,8 +272,10 @@ class _Filter:
         log_fits, alike = (each.view(shape) for each in self._log_fits(clones, course))
         seconds, limit, _, known = self._responses[: self._alive, self._step].T
         lapse = self._now("lapse").double()
-        lapsed = lapse * lapse_density(
-            self._study.outcomes, seconds if self._timed else seconds * torch.nan, limit
+        lapsed = (
+            lapse
+            * stray_density(seconds if self._timed else seconds * torch.nan, limit)
+            / self._study.outcomes
         )
 
         def explained(shares: Float[Tensor, "episode particle clone"]) -> Float[Tensor, "episode particle"]:

@@ -101,7 +101,9 @@ class Job:
         participants = participant_table(fit, uncertainty)
         return Estimate(table[asked], table[~asked], participants, comparison, unit, scores, notes, settings)
 
-    def fit_means(self, table: pd.DataFrame, agents: int, show: Callable[[Search], None]) -> Estimate:
+    def fit_means(
+        self, table: pd.DataFrame, agents: int, starts: int | None, show: Callable[[Search], None]
+    ) -> Estimate:
         if own := [*self.freedom.per_participant, *self.freedom.pooled]:
             raise NeuroactrError(f"means say nothing of single participants, so {own[0]} can only be shared.")
         if idle := [name for name in self.given if name in OBSERVATION]:
@@ -111,7 +113,7 @@ class Job:
         points = read_means(table, self.task, means, bool(self.freedom.per_condition))
         unknowns = self.unknowns([*points["condition"].unique()])
         fit = MeanFit(self.task, self.context, points, unknowns, agents, sample.firings / _SAMPLE)
-        fit.run(show)
+        fit.run(starts, show)
         search, uncertainty, comparison = fit.search, fit.search.uncertainty(), fit.results()
         left = len(points) - len(unknowns)
         reach = stats.t.ppf(0.975, left) * math.sqrt(len(points) / left)
@@ -121,6 +123,7 @@ class Job:
         scores = {
             "means": len(points),
             "agents": agents,
+            "starts": fit.starts,
             "mean_deviation": deviations["model"].to_dict(),
             "leave_one_out_deviation": deviations["left_out"].to_dict(),
             **_criteria(search, len(unknowns) + len(deviations), len(points)),

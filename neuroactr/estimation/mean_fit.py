@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 from jaxtyping import Bool, Float
+from scipy.stats import qmc
 from torch import Tensor
 
 from neuroactr.engine.devices import choose_device
@@ -15,7 +16,7 @@ from neuroactr.engine.run import Run
 from neuroactr.engine.task import Task
 from neuroactr.estimation.context import Context, already_warned
 from neuroactr.estimation.derivatives import agents_at_once, jacobian_columns, leaves_of
-from neuroactr.estimation.diagnosis import refuse_idle
+from neuroactr.estimation.diagnosis import refuse_idle, tangles
 from neuroactr.estimation.search import Evaluation, Search, Vectors
 from neuroactr.estimation.unknowns import Unknown, natural_values
 from neuroactr.io.errors import NeuroactrError
@@ -25,7 +26,8 @@ from neuroactr.tasks.supervision import Supervisor
 _PARTS = 8  # of the agents, whose scatter shows the Monte Carlo noise
 _FEW = 1000  # agents, which are enough while the peak is far
 _NUDGE = 1e-4
-_TOLERANCE = 0.003
+_ROUGH, _FINE = 0.03, 0.003  # gains in log-likelihood, for each parameter, that are not worth a step
+_STARTS, _FARTHEST = 7, 3.0  # and how far from the first the others may be, on the unknowns' lines
 
 
 class MeanFit:
@@ -48,19 +50,32 @@ class MeanFit:
         self._room = agents_at_once(firings, self._device)
         self._conditions = [rows for _, rows in points.groupby("condition", sort=False)]
         self.search = Search(unknowns, torch.zeros(1, dtype=torch.long))
+        self.starts = 1
         self._people = torch.tensor(points["people"].to_numpy())
         self._measure = torch.tensor(pd.factorize(points["measure"])[0])
         self._seen: dict[tuple[float, ...], tuple[Tensor, Tensor]] = {}
 
-    def run(self, show: Callable[[Search], None]) -> None:
+    def run(self, starts: int | None, show: Callable[[Search], None]) -> None:
+        """Fit with few agents, from more `starts` if need be, and go on from the best with them all."""
+
         def watch(search: Search) -> None:
             show(search)
             if search.passes == 1:
                 refuse_idle(self.unknowns, search.best)
 
-        if self._agents > 2 * _FEW:
-            self.search.run(partial(self.evaluate, max(self._agents // 4, _FEW)), 10 * _TOLERANCE, watch)
-        self.search.run(partial(self.evaluate, self._agents), _TOLERANCE, watch)
+        few = partial(self.evaluate, _FEW if self._agents > 2 * _FEW else self._agents)
+        best, origin = self.search, self.search.shared
+        best.run(few, _ROUGH, watch)
+        # Parameters that trade off make a landscape of ridges, on which one start may well miss the peak.
+        self.starts = starts or (_STARTS if tangles(best.uncertainty().shared) else 1)
+        offsets = qmc.LatinHypercube(len(self.unknowns), seed=self._context.seed).random(self.starts - 1)
+        for offset in _FARTHEST * (2 * torch.tensor(offsets) - 1):
+            passes, self.search = self.search.passes, Search(self.unknowns, best.groups)
+            self.search.passes, self.search.shared = passes, (origin + offset).clamp(best.low, best.high)
+            self.search.run(few, _ROUGH, show)
+            best = self.search if self.search.best.value > best.best.value else best
+        best.passes, self.search = self.search.passes, best
+        best.run(partial(self.evaluate, self._agents), _FINE, show)
 
     def _values(
         self, x: Sequence[Float[Tensor, " agent"]], condition: int

@@ -9,7 +9,8 @@ from torch import Tensor
 from neuroactr import equations
 
 # The parameters of observation, and their defaults.
-OBSERVATION = {"lapse": 0.01, "residual-shift": 0.0, "residual-spread": 0.2, "residual-skew": 0.0}
+RESIDUAL = {"residual-shift": 0.0, "residual-spread": 0.2, "residual-skew": 0.0}
+OBSERVATION = {"lapse": 0.01, **RESIDUAL, "residual-outliers": 0.0}
 IMPOSSIBLE = -1e4  # stands for a log-probability of -inf, which would put NaN in gradients
 NO_LIMIT = 1e6  # seconds
 
@@ -40,11 +41,9 @@ class Timing(NamedTuple):
         return self.target[:, None] - equations.residual_quantile(points, self.shift, self.spread, self.skew)
 
 
-def lapse_density(
-    outcomes: int, seconds: Float[Tensor, " row"], limit: Float[Tensor, " row"]
-) -> Float[Tensor, " row"]:
-    """A lapse has any outcome alike. Its time, where not NaN, has the long-tailed density 1 / (1 + t)^2."""
-    return ((1 + 1 / limit) / (1 + seconds).square()).nan_to_num(1.0) / outcomes
+def stray_density(seconds: Float[Tensor, " row"], limit: Float[Tensor, " row"]) -> Float[Tensor, " row"]:
+    """The time of a lapse or an outlier has the long-tailed density 1 / (1 + t)^2. NaN gives 1."""
+    return ((1 + 1 / limit) / (1 + seconds).square()).nan_to_num(1.0)
 
 
 def log_of(share: Tensor) -> Tensor:

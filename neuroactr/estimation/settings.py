@@ -18,6 +18,7 @@ from neuroactr.language.parameters import parameter_name, plain_setting
 
 _RANGES = {
     "lapse": (0.0, 0.999, "a number from 0 to below 1"),
+    "residual-outliers": (0.0, 0.999, "a number from 0 to below 1"),
     "residual-shift": (-1e3, 1e3, "a number of seconds"),
     "residual-spread": (1e-4, 1e3, "at least 0.0001 s"),
     "residual-skew": (-5.0, 5.0, "a number from -5 to 5"),

@@ -125,7 +125,7 @@ def unknowns_of(
 
 
 def _observation_scale(name: str, typical: float) -> Scale:
-    if name == "lapse":
+    if name in ("lapse", "residual-outliers"):
         return Scale("logit", 0.02, 1e-6, 0.9, prior=(0.02, 2.0))
     if name == "residual-skew":
         return Scale("linear", 0.0, -3.0, 3.0, unit=0.5, prior=(0.0, 2.0))

@@ -153,6 +153,14 @@ def test_a_lapse_explains_what_the_model_cannot_do():
     assert na.likelihood(task, data, parameters=NO_LAPSE).log_likelihood[0] == -math.inf
 
 
+def test_an_outlying_time_leaves_the_choice_its_probability():
+    parameters = {"lapse": 0, "residual-outliers": 0.1}
+    result = na.likelihood(recalls(["one"]), people("f", rt=4.0), parameters=parameters)
+    stray = 1 / (1 + 4) ** 2 / (1 - 1 / (1 + 5))  # within the limit of 5 s
+    expected = stats.logistic.sf(-0.5, 0.2, 0.4) * 0.1 * stray
+    assert result.log_likelihood.exp().item() == pytest.approx(expected, rel=1e-4)
+
+
 @pytest.mark.parametrize("how", ["skipped", "marked"])
 def test_a_missing_trial_is_summed_out(how):
     task, both = calls("fff"), people("ffj", "fjj")
