@@ -28,4 +28,6 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/simulation.py
-	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/simulation.py paired-associates
+	set -e; for name in memory counting productions commands fitting ordering bayes induction head_speed gpu; \
+	do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done

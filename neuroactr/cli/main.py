@@ -13,10 +13,15 @@ from neuroactr.io.errors import NeuroactrError, suggest
 COMMANDS = {
     "run": "Run an ACT-R model file and print its trace.",
     "simulate": "Have many agents do a task.",
+    "estimate": "Fit a model's parameters to people's trials or to published means.",
     "fit": "Train a Llama choice head on agents' choices.",
     "validate": "Score a trained head on the validation split.",
     "test": "Score a trained head on the test splits.",
     "predict": "Give a trained head's choice probabilities for a table of trials.",
+    "play": "Have a trained head do a task itself.",
+    "order": "Learn which rule to fire when, by reinforcement learning.",
+    "infer": "Estimate a Bayesian network's posteriors by simulating worlds.",
+    "induce": "Induce recursive rules from a few examples.",
 }
 
 

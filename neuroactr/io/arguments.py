@@ -1,7 +1,6 @@
 """A jsonargparse parser whose mistakes are ours: one message, with the nearest valid name."""
 
 import re
-from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from jsonargparse import ArgumentParser
@@ -31,10 +30,3 @@ class Parser(ArgumentParser):
         else:
             message = f"{message.rstrip('.')}. See '{self.prog} --help'."
         raise NeuroactrError(message) from None
-
-
-def require_at_least(least: float, settings: Mapping[str, Any], group: str, *names: str) -> None:
-    """Raise unless each named setting is at least `least`."""
-    for name in names:
-        if not settings[name] >= least:
-            raise NeuroactrError(f"{group}.{name} must be at least {least}, not {settings[name]}.")
