@@ -159,7 +159,7 @@ class Display:
             before, changed & before, changed & (new != NIL), ~changed & before & self._touched[rows]
         )
         finsts = self.finst[rows]
-        kept, now = finsts.where(~changed, LONG_AGO), self._core.clock.now[rows][:, None]
+        kept, now = finsts.masked_fill(changed, LONG_AGO), self._core.clock.now[rows][:, None]
         onset, unseen = now.where(update.added, self.onset[rows]), self.unseen[rows] | update.added
         if redrawn := rows.where(update.deleted.any(dim=1) & update.added.any(dim=1)):
             # A feature that is deleted and added again, just as it was, keeps its finst.

@@ -16,8 +16,8 @@ from neuroactr.io.errors import NeuroactrError, suggest
 Driver = Literal["auto", "indexed", "masked", "phased", "compiled"]
 
 STEPS = 8  # between two looks by the host
-_BEFORE_CAPTURE = 96  # indexed steps, which take about as long as capturing does
-_MOST_PHASED = 200_000  # agents. Beyond them, kernels take longer than their launches, and masks cost more.
+_BEFORE_CAPTURE = 96  # indexed steps, so that a short run does not pay for capturing
+_MOST_PHASED = 100_000  # agents. A graph keeps memory for every branch, at the width of the whole batch.
 
 
 class Stepper:
@@ -89,7 +89,7 @@ class Stepper:
             self._paced()
             try:
                 self.replay, self._captured = self._recorded(), list(state.tensors)
-            except NeedsHostError as error:
+            except (NeedsHostError, torch.OutOfMemoryError) as error:
                 self.reason = str(error)
         if self.reason and self.driver != "masked":
             self.driver = "indexed"

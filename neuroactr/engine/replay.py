@@ -17,7 +17,7 @@ from neuroactr.engine.tape import Branch, Call, NeedsHostError, Store, View, ate
 if TYPE_CHECKING:
     from torch.fx import GraphModule
 
-# Asking the GPU whether a branch has any agent costs about as much as this many small kernels.
+# An estimate of what it costs to ask the GPU whether a branch has any agent, in small kernels.
 _GATE = 24
 _KERNEL_ELEMENTS = 500_000  # that a GPU gets through in the time that it takes to start a kernel
 

@@ -118,7 +118,7 @@ class Rows(ABC):
 class Indexed(Rows):
     """Rows that list their agents."""
 
-    __slots__ = ("_positions", "_whole")
+    __slots__ = ("_nobody", "_positions", "_whole")
 
     def __init__(
         self, state: "State", agents: Int[Tensor, " row"], positions: Int[Tensor, " row"] | None = None
@@ -126,6 +126,7 @@ class Indexed(Rows):
         self.state, self.agents, self.size = state, agents, agents.shape[0]
         self._positions = positions  # within the enclosing rows; None if these are all of them
         self._whole = self.size == state.count
+        self._nobody: Indexed | None = None
 
     def __bool__(self) -> bool:
         return self.size > 0
@@ -155,8 +156,10 @@ class Indexed(Rows):
         return self._positions is None
 
     def nobody(self) -> "Indexed":
-        none = _no_agents(self.agents.device)
-        return Indexed(self.state, none, none)
+        if self._nobody is None:
+            none = _no_agents(self.agents.device)
+            self._nobody = Indexed(self.state, none, none)
+        return self._nobody
 
     def leave_all(self, data: Int[Tensor, " agent"], highest: int) -> bool:
         return self._whole or (data.is_cpu and int(data.min()) == highest)
@@ -203,10 +206,10 @@ class Indexed(Rows):
     def read(self, data: Tensor) -> Tensor:
         if data.ndim == 1:
             return data.clone() if self._whole else data.index_select(0, self.agents)
+        if lies_by_column(data):  # and so does the copy
+            return data.clone() if self._whole else data.T.gather(1, self.agents.expand(data.shape[1], -1)).T
         if self._whole:
             return data.clone(memory_format=torch.contiguous_format)
-        if lies_by_column(data):
-            return data.gather(0, self.agents.unsqueeze(1).expand(-1, data.shape[1]))
         return data.index_select(0, self.agents)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
@@ -348,7 +351,7 @@ def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
     if not isinstance(values, Tensor):
         data.index_fill_(0, index, values)
     elif quick and lies_by_column(data):
-        data.scatter_(0, index.unsqueeze(1).expand(shape), values.expand(shape))
+        data.T.scatter_(1, index.expand(shape[::-1]), values.expand(shape).T)
     elif quick and data.ndim == 1:
         data.scatter_(0, index, values.expand(shape).reshape(-1))
     else:

@@ -86,14 +86,7 @@ def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, keyed: Li
     least = 0 if pool.widest else 1  # so that there is always a candidate, if only padding
     if not (width := memory.width(rows, least)):
         return Candidates(rows, shared, None, in_range)
-    own = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
-    own_slots = memory.slots.own.of(rows.state).narrow(1, 0, width)
-    for line in lines:
-        column = memory.layout.position.get(line.name)
-        own = own & line.admits(
-            rows.full(NIL, 1) if column is None else rows.read(own_slots.select(2, column))
-        )
-    own_rows, own = _compact(rows, own)
+    own_rows, own = _own(memory, rows, lines, width)
     if memory.history and pool.widest:
         # An agent's own copy of a shared chunk has the true history, so the shared one drops out.
         position = pool.position.take(memory.shared.row_of(memory.name.own.at(rows, own_rows)))
@@ -103,6 +96,31 @@ def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, keyed: Li
             :, :-1
         ]
     return Candidates(rows, shared, own_rows, torch.cat([in_range, own], dim=1))
+
+
+def _own(
+    memory: Memory, rows: Rows, lines: list[Line], width: int
+) -> tuple[Int[Tensor, "row own"], Bool[Tensor, "row own"]]:
+    """Return some of each agent's first `width` own rows, and which of them pass. All that do are there."""
+    slots, position = memory.slots.own.of(rows.state), memory.layout.position
+    # A value to equal leaves few chunks, so any other test is made of just those.
+    first = [line for line in lines if line.modifier == "=" and line.value is not None] or lines
+    passed = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
+    for line in first:
+        held = (
+            rows.read(slots[:, :width, position[line.name]]) if line.name in position else rows.full(NIL, 1)
+        )
+        passed = passed & line.admits(held)
+    own, passed = _compact(rows, passed)
+    for line in lines:
+        if not any(line is done for done in first):
+            held = (
+                rows.read_at(slots[:, :, position[line.name]], own)
+                if line.name in position
+                else rows.full(NIL, 1)
+            )
+            passed = passed & line.admits(held)
+    return own, passed
 
 
 def _range(
