@@ -23,6 +23,7 @@ from neuroactr.language.items import Item, ineffective_items, item_value, parse_
 from neuroactr.language.model import Model, Setting
 from neuroactr.language.parameters import HOOKS, PARAMETERS, check_setting, ineffective, parameter_name
 from neuroactr.language.reader import load_model
+from neuroactr.language.stand_ins import without_stand_ins
 
 _MOST_AGENTS = 10**15
 _NETWORKS = ("similarity", "activation_offsets", "utility_offsets")
@@ -155,13 +156,14 @@ class Agents(nn.Module):
         """Return a new run at time 0.
 
         With `details` it logs each competition among productions or chunks. A `traced` run logs every
-        event as well, and needs a single agent.
+        event as well, and needs a single agent. The `driver` changes the speed, and no result.
         """
         if traced and self.count > 1:
             raise NeuroactrError("a trace is of one agent. Give `count=1`, and its number as `first`.")
         device = self.device
         self._check_ranges()  # an optimiser may have moved them
-        core = Core(self._itemised(), self._given(), dict(self.networks), self.noise, device)
+        model = without_stand_ins(self._itemised()) if task else self._itemised()
+        core = Core(model, self._given(), dict(self.networks), self.noise, device)
         engine = Engine(core, task, "trace" if traced else "details" if details else None)
         return Run(engine, core.schema.new_state(self.count, device), driver).begin(self.seed, self.first)
 
