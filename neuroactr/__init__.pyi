@@ -14,6 +14,7 @@ from .bayes.recall import judge as judge
 from .bayes.support import ImpossibleEvidence as ImpossibleEvidence
 from .engine.agents import Agents as Agents
 from .engine.explain import why_not as why_not
+from .engine.narration import Narration as Narration
 from .engine.networks import vocabulary as vocabulary
 from .engine.rows import Rows as Rows
 from .engine.run import Run as Run
@@ -45,6 +46,7 @@ from .language.reader import load_model as load_model
 from .language.reader import parse_model as parse_model
 from .language.values import String as String
 from .language.writer import write_model as write_model
+from .llm.play import play as play
 from .llm.prediction import TrainedHead as TrainedHead
 from .llm.prediction import load_head as load_head
 from .ordering.results import Ordering as Ordering
@@ -53,6 +55,7 @@ from .ordering.training import order_rules as order_rules
 from .report.estimation import save_estimate as save_estimate
 from .report.inference import save_inference as save_inference
 from .report.ordering import save_ordering as save_ordering
+from .report.play import save_play as save_play
 from .report.simulation import save_simulation as save_simulation
 from .tasks.bandits import Bandit as Bandit
 from .tasks.bandits import Horizon as Horizon

@@ -74,11 +74,8 @@ def main(arguments: list[str]) -> None:
         name: given[name] for name in ("choices_only", "timeout", "holdout", "particles", "agents", "starts")
     }
     columns, labels, bounds = (_pairs(name, given[name]) for name in _PAIRS)
-    options |= {
-        "columns": columns,
-        "labels": labels,
-        "bounds": {name: _range(text) for name, text in bounds.items()},
-    }
+    options["columns"], options["bounds"] = dict(columns), {name: _range(text) for name, text in bounds}
+    options["labels"] = {ours: [theirs for name, theirs in labels if name == ours] for ours, _ in labels}
 
     with plain_messages(given.task, given.functions):
         from neuroactr.estimation.fitting import estimate
@@ -105,11 +102,11 @@ def _names(words: list[str]) -> list[str]:
     return [name for word in words for name in word.split(",") if name.strip()]
 
 
-def _pairs(flag: str, words: list[str]) -> dict[str, str]:
+def _pairs(flag: str, words: list[str]) -> list[tuple[str, str]]:
     for word in words:
         if not word.partition("=")[2]:
             raise NeuroactrError(f"--{flag} needs {_PAIRS[flag][0]}, not '{word}'.")
-    return dict(word.split("=", 1) for word in words)
+    return [word.partition("=")[::2] for word in words]
 
 
 def _range(text: str) -> tuple[float, float]:

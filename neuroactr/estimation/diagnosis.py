@@ -46,7 +46,7 @@ def concerns(unknowns: Sequence[Unknown], search: Search, uncertainty: Uncertain
             "change in another. Fix one of them."
         )
     for i, unknown in enumerate(unknowns):
-        rows = slice(None) if unknown.sharing == "per participant" else slice(1)
+        rows = search.informed[:, i] if unknown.sharing == "per participant" else slice(1)
         at_bound, undecided = bound[rows, i], errors[rows, i] > _UNDECIDED
         if unknown.asked and at_bound.any():
             limits = f"{unknown.scale.low:.3g} to {unknown.scale.high:.3g}"

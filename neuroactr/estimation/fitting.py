@@ -13,7 +13,7 @@ from neuroactr.estimation.data import Data, read_data
 from neuroactr.estimation.job import Job
 from neuroactr.estimation.results import Estimate
 from neuroactr.estimation.search import Search
-from neuroactr.estimation.trials import read_trials
+from neuroactr.estimation.trials import Labels, read_trials
 from neuroactr.estimation.unknowns import Freedom
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.progress import progress_bar
@@ -33,7 +33,7 @@ def estimate(
     parameters: Mapping[str, Any] | None = None,
     bounds: Mapping[str, tuple[float, float]] | None = None,
     columns: Mapping[str, str] | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels | None = None,
     choices_only: bool = False,
     timeout: float | None = None,
     holdout: float = 0.2,

@@ -20,8 +20,8 @@ from neuroactr.estimation.observation import (
     OBSERVATION,
     RESIDUAL,
     Timing,
-    stray_density,
     log_of,
+    stray_density,
 )
 from neuroactr.estimation.script import Follower, Script
 from neuroactr.estimation.steering import Course

@@ -17,7 +17,7 @@ from neuroactr.estimation.data import Data, read_data
 from neuroactr.estimation.following import Study, follow
 from neuroactr.estimation.observation import IMPOSSIBLE
 from neuroactr.estimation.settings import checked_settings
-from neuroactr.estimation.trials import read_trials
+from neuroactr.estimation.trials import Labels, read_trials
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.tasks.catalogue import TaskLike, load_task
 from neuroactr.tasks.simulation import ModelLike, model_for
@@ -43,7 +43,7 @@ def likelihood(
     parameters: Mapping[str, Any] | None = None,
     networks: Mapping[str, nn.Module] | None = None,
     columns: Mapping[str, str] | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels | None = None,
     choices_only: bool = False,
     probabilities: bool = False,
     timeout: float | None = None,

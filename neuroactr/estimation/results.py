@@ -63,15 +63,10 @@ def parameter_table(
     """Return a row for each unknown. For one that each participant has, it is their median."""
     shared = intervals(unknowns, search, search.shared, uncertainty.shared, reach)[0]
     each = intervals(unknowns, search, search.values, uncertainty.units, reach)
-    rank = max(int(stats.binom.ppf(0.025, len(each), 0.5)), 1)  # of the ends of a median's interval
     rows = []
     for i, unknown in enumerate(unknowns):
         own = unknown.sharing == "per participant"
-        values = shared[i]
-        if own:
-            # Too few participants for ranks: all their intervals, then.
-            low, high = (each[:, i, 0],) * 2 if len(each) > 5 else (each[:, i, 1], each[:, i, 2])
-            values = np.array([np.median(each[:, i, 0]), np.sort(low)[rank - 1], np.sort(high)[-rank]])
+        values = _median(each[search.informed[:, i].numpy(), i]) if own else shared[i]
         spread = math.nan
         if unknown.sharing == "pooled":
             ends = unknown.scale.natural(search.shared[0, i] + search.spread[0, i] * torch.tensor([-1, 1]))
@@ -79,6 +74,15 @@ def parameter_table(
         rows.append([*values, unknown.sharing, spread])
     names = pd.Index([unknown.label for unknown in unknowns], name="parameter")
     return pd.DataFrame(rows, index=names, columns=[*_INTERVAL, "sharing", "spread"])
+
+
+def _median(each: np.ndarray) -> np.ndarray:
+    """Return the median estimate, with its interval by ranks or, for a few, all of theirs."""
+    if not len(each):
+        return np.full(3, math.nan)
+    rank = max(int(stats.binom.ppf(0.025, len(each), 0.5)), 1)
+    low, high = (each[:, 0],) * 2 if len(each) > 5 else (each[:, 1], each[:, 2])
+    return np.array([np.median(each[:, 0]), np.sort(low)[rank - 1], np.sort(high)[-rank]])
 
 
 def participant_table(fit: TrialFit, uncertainty: Uncertainty) -> pd.DataFrame:
@@ -91,6 +95,8 @@ def participant_table(fit: TrialFit, uncertainty: Uncertainty) -> pd.DataFrame:
     columns: dict[str, Any] = {"participant": trials.participants}
     ends = intervals(fit.unknowns, search, search.values, uncertainty.units, NORMAL_95)
     for i, unknown in enumerate(fit.unknowns):
+        if unknown.sharing == "per participant":
+            ends[~search.informed[:, i].numpy(), i] = math.nan
         if unknown.asked or unknown.sharing != "shared":
             columns |= {f"{unknown.label}{end}": ends[:, i, n] for n, end in enumerate(("", "_low", "_high"))}
     columns |= {"trials": fitted, "nll": -search.best.value.numpy() / pd.Series(fitted).where(fitted > 0)}

@@ -110,6 +110,11 @@ class Search:
         """Sum over each group's units."""
         return values.new_zeros(self._count, *values.shape[1:]).index_add_(0, self.groups, values)
 
+    @property
+    def informed(self) -> Bool[Tensor, "unit unknown"]:
+        """False where no trial of a unit depends on an unknown, as for a condition that it never had."""
+        return (_diagonal(self.best.curvature) != 0) | (self.best.gradient != 0)
+
     def hold_at_zero(self, column: int) -> None:
         self.low[column] = self.high[column] = self.shared[:, column] = self.own[:, column] = 0.0
 
@@ -282,7 +287,7 @@ class Search:
         pooled = (
             1 - _diagonal(self._unit_covariance(system, own_only=True)) / self.spread[self.groups] ** 2
         ).clamp(0, 1)
-        free = self.total(pooled.where(self._pooled, self._is_own.double()).sum(dim=1))
+        free = self.total(pooled.where(self._pooled, (self._is_own & self.informed).double()).sum(dim=1))
         return Uncertainty(shared, units, free + self._is_shared.sum() + self._pooled.sum())
 
     def _information(self) -> Matrices:

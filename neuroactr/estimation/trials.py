@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from neuroactr.engine.modules import keyboard
 from neuroactr.engine.networks import vocabulary
 from neuroactr.engine.task import Task, response_name
 from neuroactr.estimation.data import read_seconds
@@ -20,6 +21,8 @@ from neuroactr.io.tables import flags, need_columns, numbers, refuse, source_of,
 from neuroactr.language.model import Model
 from neuroactr.language.values import String
 from neuroactr.tasks.table import TableTask
+
+Labels = Mapping[str, str | Sequence[str]]  # their name or names for each of our responses
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Trials:
 
     @cached_property
     def lengths(self) -> Int[Tensor, " episode"]:
-        return torch.tensor(self.table["episode"].to_numpy()).bincount()
+        return self.places[0].bincount()
 
     @cached_property
     def owners(self) -> Int[Tensor, " episode"]:
@@ -54,12 +57,12 @@ class Trials:
     @cached_property
     def places(self) -> tuple[Int[Tensor, " row"], Int[Tensor, " row"]]:
         """Each row's episode and step."""
-        return torch.tensor(self.table["episode"].to_numpy()), torch.tensor(self.table["step"].to_numpy())
+        return torch.tensor(self.table["episode"].tolist()), torch.tensor(self.table["step"].tolist())
 
     def grid(self, values: pd.Series | np.ndarray, blank: float = math.nan) -> Float[Tensor, "episode step"]:
         """Lay out a value for each row by episode and step."""
         grid = torch.full((len(self.lengths), int(self.lengths.max())), blank, dtype=torch.float64)
-        grid[self.places] = torch.tensor(pd.Series(values).to_numpy(dtype=float, na_value=np.nan))
+        grid[self.places] = torch.tensor(pd.Series(values).to_numpy(dtype=float, na_value=np.nan).copy())
         return grid
 
 
@@ -68,7 +71,7 @@ def read_trials(
     task: Task,
     model: Model,
     *,
-    labels: Mapping[str, str],
+    labels: Labels,
     choices_only: bool,
     timeout: float | None,
 ) -> Trials:
@@ -80,7 +83,7 @@ def read_trials(
     choices = _choices(table, task, model, labels)
     late = times >= timeout if times is not None and timeout else choices.isna() & False
     timed = times is not None and not choices_only and bool(times.notna().any())
-    table = table.assign(
+    table = table.drop(columns=["scored", "time_limit"], errors="ignore").assign(
         participant=_participants(table),
         choice=choices.mask(late),
         rt=times.where(choices.notna() & ~late) if times is not None and timed else np.nan,
@@ -115,74 +118,87 @@ def _participants(table: pd.DataFrame) -> pd.Series | str:
     return texts(table, "participant")
 
 
-def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Mapping[str, str]) -> pd.Series:
+def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> pd.Series:
     """Return the responses under the task's names for them. An empty label of ours stands for none."""
-    cells = texts(table, "choice")
+    cells, others = texts(table, "choice"), _other_responses(task, model)
     names = {**task.labels, **{option.lower(): option for option in task.options}}
-    renamed = {str(theirs).strip().lower(): str(ours).strip().lower() for ours, theirs in labels.items()}
-    # A table of trials lists only the right answers, so a wrong one is known from the model.
-    words = {response_name(word.text) for word in vocabulary(model) if isinstance(word, String)}
-    words = words if isinstance(task, TableTask) and not task.labels else set()
+    renamed = {
+        str(each).strip().lower(): str(ours).strip().lower()
+        for ours, theirs in labels.items()
+        for each in (theirs if isinstance(theirs, list | tuple) else [theirs])
+    }
     found: dict[str, str | None] = {}
     for cell in cells.dropna().unique():
         key = renamed.get(cell.lower(), cell.lower())
         name = names.get(key) or names.get(key := response_name(key))
-        if key and not name and task.options and key not in words:
-            advice = (
-                "If it is their name for one, or for no response, add --label OURS=THEIRS or --label =THEIRS"
-            )
-            refuse(
-                table,
-                "choice",
-                cells == cell,
-                f"it is no response of the task. {suggest(key, task.options)} {advice}",
-            )
+        if key and not name and key not in others:
+            hint = f"{suggest(key, task.options)} " if task.options else ""
+            advice = "If it is their name for one, or for none, add --label OURS=THEIRS or --label =THEIRS"
+            refuse(table, "choice", cells == cell, f"it is no response of the task. {hint}{advice}")
         found[cell] = name or key or None
     return cells.map(found).astype("string")
 
 
+def _other_responses(task: Task, model: Model) -> set[str]:
+    """Return what else may be a response: a table lists only the right answers, if any."""
+    if task.options and (task.labels or not isinstance(task, TableTask)):
+        return set()
+    words = [word.text for word in vocabulary(model) if isinstance(word, String)]
+    if not task.options:
+        screens = task.design.stimuli if isinstance(task, TableTask) else []
+        words += [
+            *keyboard.strokes(),
+            *(w for screen in screens for text in screen for w in text.words.split()),
+        ]
+    return set(map(response_name, words))
+
+
 def _in_order(table: pd.DataFrame, episodes: pd.Series | None) -> pd.DataFrame:
     """Sort the trials into episodes, and put in an `absent` row for each trial number that is skipped."""
-    person = pd.factorize(table["participant"])[0]
-    stretch = pd.factorize(episodes)[0] if episodes is not None else np.zeros_like(person)
-    episode = (
-        pd.DataFrame({"person": person, "stretch": stretch})
-        .groupby(["person", "stretch"], sort=False)
-        .ngroup()
+    keys = pd.DataFrame({"person": pd.factorize(table["participant"])[0]})
+    keys["stretch"] = 0 if episodes is None else pd.factorize(episodes)[0]
+    episode = keys.groupby(["person", "stretch"], sort=False).ngroup()
+    trial = _trial_numbers(
+        table, keys if episodes is not None and keys.duplicated().any() else keys[["person"]]
     )
-    number = _trial_numbers(table, episode.to_numpy())
-    restarts = episodes is None or pd.DataFrame({"person": person, "number": number}).duplicated().any()
-    first = (
-        np.full_like(number, min(number.min(), 1))
-        if restarts
-        else pd.Series(number).groupby(episode).transform("min").to_numpy()
-    )
-    step = number - first
-    trial = number + 1 - min(number.min(), 1)
-    table = table.assign(episode=episode.to_numpy(), step=step, trial=trial, absent=False)
-    lengths = table.groupby("episode")["step"].max().to_numpy() + 1
+    # An episode's numbers either start afresh, or go on from those of the one before.
+    first = trial.groupby(episode).transform("min")
+    afresh = episodes is None or (episode.duplicated().any() and first.median() == 1)
+    step = (trial - (1 if afresh else first)).to_numpy()
+    ordered = table.assign(episode=episode.to_numpy(), step=step, trial=trial.to_numpy(), absent=False)
+    lengths = ordered.groupby("episode")["step"].max().to_numpy() + 1
     if lengths.sum() > 3 * len(table):
         advice = "most trial numbers are skipped. Number the trials 1, 2, 3, or leave out the column"
-        refuse(table.assign(trial=number), "trial", pd.Series(step == step.max()), advice)
+        refuse(table, "trial", pd.Series(step == step.max()), advice)
     if lengths.sum() > len(table):
-        table = pd.concat([table, _absent_rows(table, lengths)])
-    return table.astype({"missing": bool}).sort_values(["episode", "step"], kind="stable")
+        ordered = pd.concat([ordered, _absent_rows(ordered, lengths)])
+    return ordered.astype({"missing": bool}).sort_values(["episode", "step"], kind="stable")
 
 
-def _trial_numbers(table: pd.DataFrame, episode: Int[np.ndarray, " row"]) -> Int[np.ndarray, " row"]:
-    """Return the column `trial` or, if there is none or it restarts in each `block`, the trials' ranks."""
-    keys = pd.DataFrame({"episode": episode})
-    if "trial" in table:
-        trial = numbers(table, "trial")
-        refuse(table, "trial", (trial % 1 != 0) | ~trial.between(0, 1e9), "a whole number from 0 is needed")
-        if not keys.assign(trial=trial.to_numpy()).duplicated().any():
-            return trial.to_numpy(dtype=np.int64)
-        if "block" in table:
-            keys["block"] = pd.factorize(table["block"])[0]
-        keys["trial"] = trial.to_numpy()
-        refuse(table, "trial", keys.duplicated(), "the participant has had that trial already")
-        keys = keys.sort_values([*keys.columns])
-    return keys.groupby("episode").cumcount().sort_index().to_numpy() + 1
+def _trial_numbers(table: pd.DataFrame, within: pd.DataFrame) -> pd.Series:
+    """Return a number from 1 for each trial, which no other has that is alike in the columns of `within`."""
+    if "trial" not in table:
+        return within.groupby("person").cumcount() + 1
+    trial = numbers(table, "trial").reset_index(drop=True)
+    refuse(table, "trial", (trial % 1 != 0) | ~trial.between(0, 1e9), "a whole number from 0 is needed")
+    trial = trial.astype(int) + (trial.min() == 0)
+    if "block" in table and within.assign(trial=trial).duplicated().any():
+        trial = trial + _trials_before_block(texts(table, "block").fillna(""), within["person"], trial)
+    refuse(
+        table, "trial", within.assign(trial=trial).duplicated(), "the participant has had that trial already"
+    )
+    return trial
+
+
+def _trials_before_block(names: pd.Series, person: pd.Series, trial: pd.Series) -> pd.Series:
+    """Numbered blocks are in that order, and as long as anyone's. Named ones are as they come."""
+    if names.str.fullmatch(r"\d{1,9}").all():
+        block = names.astype(int).reset_index(drop=True)
+        sizes = trial.groupby(block).max()
+        return block.map(sizes.cumsum() - sizes)
+    block = trial.groupby([person, names.to_numpy()], sort=False).ngroup()
+    sizes = trial.groupby(block).max()
+    return block.map(sizes.groupby(person.groupby(block).first()).cumsum() - sizes)
 
 
 def _absent_rows(table: pd.DataFrame, lengths: Int[np.ndarray, " episode"]) -> pd.DataFrame:

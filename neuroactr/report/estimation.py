@@ -47,7 +47,7 @@ def describe_estimate(result: Estimate) -> str:
             for name, deviation in scores["mean_deviation"].items()
         )
         return f"Fitted to {scores['means']:,} means. Mean deviation: {fits}. {criteria}"
-    people = f"{scores['participants']:,} participant{'s' * (scores['participants'] > 1)}"
+    people, trials = _count(scores["participants"], "participant"), _count(scores["trials"], "trial")
     counts = {
         "unanswered": "with no response",
         "missing": "missing and not scored",
@@ -63,9 +63,13 @@ def describe_estimate(result: Estimate) -> str:
         else ""
     )
     return (
-        f"Fitted to the {result.settings['fitted_to']} of {people} ({scores['trials']:,} trials{others}). "
+        f"Fitted to the {result.settings['fitted_to']} of {people} ({trials}{others}). "
         f"NLL {scores['nll']:.4f} a trial{held}. {certainty} {criteria}{blur}"
     )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number > 1)}"
 
 
 def _estimates(heading: str, table: pd.DataFrame, text: str) -> Section:

@@ -41,6 +41,7 @@ class _BanditTask(Task):
     spread: float  # the SD of a machine's payoffs
     bounds = (-math.inf, math.inf)
     longest = _LONGEST_GAME
+    needs: tuple[str, ...] = ("reward",)  # columns of people's trials
 
     def __init__(self, games: int) -> None:
         if games < 1:
@@ -68,7 +69,7 @@ class _BanditTask(Task):
 
     def following(self, trials: pd.DataFrame, longest: int) -> tuple[Task, pd.DataFrame]:
         """A game is as long as its `horizon`, or else its trials. A trial with no `choice` pays nothing."""
-        need_columns(trials, "reward")
+        need_columns(trials, *self.needs)
         played, task = trials["choice"].notna(), copy.copy(self)
         unpaid = played & numbers(trials, "reward", allow_missing=True).isna()
         refuse(trials, "reward", unpaid, "a choice needs its payoff")
@@ -109,6 +110,7 @@ class Horizon(_BanditTask):
     """
 
     name, spread, bounds = "horizon", 8.0, (1, 99)
+    needs = ("reward", "forced")
 
     def __init__(self, games: int = 320) -> None:
         super().__init__(games)

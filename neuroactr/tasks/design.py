@@ -17,6 +17,7 @@ from neuroactr.tasks.columns import Columns
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
 _TONE = re.compile(r"(\d+\.?\d*)\s*hz", re.IGNORECASE)
 _TONE_SECONDS = 0.5
+_NOT_LABELS = ("participant", "trial", "choice", "rt", "correct", "episode", "step", "source", "missing")
 _LONGEST_PLAUSIBLE = 99  # seconds; more is probably in milliseconds
 _FARTHEST = 100_000  # pixels
 
@@ -69,6 +70,12 @@ class Design:
         """
         controls = self._columns.controlling()
         shared = [name for name in controls if name in trials]
+        # Other columns, such as a probe's number, count too if the table has every combination of them.
+        labels = [name for name in self._table if name in trials and name not in (*controls, *_NOT_LABELS)]
+        present = trials[~trials["absent"]]
+        for name in labels:
+            if _keys(present, [*shared, name]).isin(_keys(self._table, [*shared, name])).all():
+                shared.append(name)
         own, theirs = _keys(self._table, shared), _keys(trials, shared)
         rows = theirs.map(pd.Series(range(len(own)), index=own).groupby(level=0).first()).astype(float)
         placed = pd.Series(False, index=trials.index)

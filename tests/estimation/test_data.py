@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 from designs import calls
+from scipy import stats
 
 import neuroactr as na
 
@@ -23,7 +24,7 @@ def score(tmp_path, text, task=None, **options):
             "id,trial,choice,key,time\n007,1,x,L,500\n007,2,x,R,450\n7,1,x,R,300\n7,2,x,None,\n",
             {
                 "columns": {"participant": "ID", "choice": "key", "rt_ms": "time"},
-                "labels": {"f": "L", "j": "R", "": "None"},
+                "labels": {"f": "L", "j": "R", "": ["None", "miss"]},
             },
         ),
     ],
@@ -65,6 +66,7 @@ def test_a_fault_gets_its_row_and_cause(tmp_path, old, new, message):
         ),
         ("bandit", "participant,choice,reward\n1,1,3\n", "no column 'game'"),
         ("bandit", "participant,game,choice,reward\n1,1,1,\n", ":2: 'reward' is empty"),
+        ("horizon", "participant,game,choice,reward\n1,1,1,3\n", "no column 'forced'"),
         ("building-sticks", "participant,trial,choice,a\n1,1,overshoot,3\n", "no column 'b'"),
     ],
 )
@@ -87,3 +89,45 @@ def test_building_sticks_takes_its_problems_from_the_data():
     first = trials[trials["trial"] == 1]
     result = na.likelihood("building-sticks", first, probabilities=True, parameters={"lapse": 0})
     assert result.probabilities[:, 0].tolist() == pytest.approx(first["p_overshoot"].tolist(), abs=1e-5)
+
+
+@pytest.fixture(scope="module")
+def fan():
+    return na.simulate("fan", agents=1).trials
+
+
+@pytest.mark.parametrize("form", ["no numbers", "another order", "numbers by block"])
+def test_a_table_trial_is_found_by_whatever_tells_it_apart(fan, form):
+    data = fan[["agent", "trial", "probe", "cue", "choice", "rt"]]
+    if form == "no numbers":
+        data = data.drop(columns="trial")
+    elif form == "another order":
+        data = data[::-1].assign(trial=range(1, 37))
+    else:
+        data = data.drop(columns=["probe", "cue"]).assign(block=fan.index // 18 + 1, trial=fan["probe"])
+    result = na.likelihood("fan", data, parameters={"residual-spread": 0.001, "lapse": 0}, particles=1)
+    assert result.log_likelihood.tolist() == pytest.approx([stats.norm.logpdf(0, 0, 0.001)] * 36)
+
+
+def test_numbers_within_blocks_are_numbers_of_the_session():
+    task, data = (
+        calls("ffjfjj"),
+        pd.DataFrame({"participant": 1, "trial": range(1, 7), "choice": [*"fjjffj"]}),
+    )
+    blocked = data.assign(block=[9, 9, 9, 10, 10, 10], trial=[1, 2, 3] * 2)
+    plain, by_block = (
+        na.likelihood(task, each.drop(index=1)[::-1]).log_likelihood for each in (data, blocked)
+    )
+    assert by_block.tolist() == pytest.approx(plain.tolist())
+
+
+def test_a_response_is_checked_where_the_task_lists_none(tmp_path):
+    task = na.TableTask([{"goal_step": "ask"}] * 2, model=calls("f").model)
+    assert score(tmp_path, CLEAN, task).options == ("f", "j")
+    with pytest.raises(na.NeuroactrError, match="'choice' is 'NA': it is no response"):
+        score(tmp_path, CLEAN.replace("2,j", "2,NA"), task)
+
+
+def test_a_column_of_the_users_does_not_unscore_trials():
+    data = pd.DataFrame({"participant": 1, "choice": [*"fj"], "scored": [1, 0]})
+    assert na.likelihood(calls("ff"), data).scored.all()

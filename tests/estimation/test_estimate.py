@@ -102,6 +102,24 @@ def test_a_parameter_can_change_with_the_condition_within_a_session():
     assert result.parameters["estimate"].to_dict() == pytest.approx(expected, abs=0.015)
 
 
+def test_a_participant_has_no_value_for_a_condition_that_they_never_had():
+    data = recall_data([80, 80, 80, 40]).assign(condition=["easy"] * 300 + ["hard"] * 100)
+    result = na.estimate(
+        recalls(["one"]), data, per_condition=["rt"], per_participant=["rt"], parameters=NO_LAPSE
+    )
+    assert result.parameters.loc["rt[hard]", "estimate"] == pytest.approx(threshold_for(0.4), abs=0.015)
+    assert result.participants["rt[hard]"].isna().tolist() == [True, True, True, False]
+    assert result.scores["free_parameters"] == 4
+    assert not result.concerns
+
+
+def test_a_free_lapse_rate_may_start_at_0():
+    data = recall_data([70])
+    data.loc[:9, "choice"] = "j"  # which the model cannot give, and a third of lapses do
+    result = na.estimate(recalls(["one"]), data, free=["lapse"], parameters=NO_LAPSE)
+    assert result.parameters.loc["lapse", "low"] < 0.3 < result.parameters.loc["lapse", "high"]
+
+
 def test_times_give_the_latency_factor_and_a_skewed_residual():
     task = recalls(["one", "two"] * 10)
     data = na.simulate(task, agents=150, parameters={"lf": 0.9}).trials
