@@ -122,7 +122,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS)
-    parser.add_argument("--epochs", type=int, default=1)
     given = parser.parse_args()
     trials = read(given.folder)
     with tempfile.TemporaryDirectory() as scratch:
@@ -138,25 +137,20 @@ def main() -> None:
         if {"helped", "untrained"} & {*given.only}:
             with timed("ACT-R"):
                 print(parameters := min(fit_actr(plain, tmp) for tmp in TEMPERATURES)[1])
-                helped = Choices(
-                    "horizon",
-                    file,
-                    wording="choices",
-                    follow=True,
-                    parameters=parameters,
-                    particles=1,
-                    batch_size=100,
-                )
-                show("ACT-R alone", helped.material[0].whole.followed[:, 1].exp().numpy(), trials)
+                alone = Choices("horizon", file, follow=True, parameters=parameters, particles=1)
+                show("ACT-R alone", alone.material[0].whole.followed[:, 1].exp().numpy(), trials)
+            # Lapses would make all clear cases look alike to the backbone, and the head can learn them.
+            agents = {"follow": True, "parameters": parameters | {"lapse": 0.0}, "particles": 1}
+            helped = Choices("horizon", file, wording="choices", batch_size=100, **agents)
         if "helped" in given.only:
             with timed("helped"):
-                show("backbone with ACT-R", predicted(helped, given.epochs), trials)
+                show("backbone with ACT-R", predicted(helped, 2), trials)
         if "untrained" in given.only:
             with timed("untrained"):
-                show("random weights with ACT-R", predicted(helped, given.epochs, pretrained=False), trials)
+                show("random weights with ACT-R", predicted(helped, 2, pretrained=False), trials)
         if "alone" in given.only:
             with timed("alone"):
-                show("backbone alone", predicted(plain, given.epochs), trials)
+                show("backbone alone", predicted(plain, 1), trials)
 
 
 if __name__ == "__main__":

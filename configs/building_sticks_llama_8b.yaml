@@ -11,6 +11,7 @@ model:
   layers: 16
   rank: 16
   dtype: bfloat16
+  device_map: auto  # accelerate loads it straight onto the GPUs that it needs. For DDP or FSDP, give null
   learning_rate: 0.001
   backbone_learning_rate: 0.003
 trainer:

@@ -120,7 +120,7 @@ class AgentMaterial(Material):
         return {name.lower(): option for option, names in self.task.leads_to.items() for name in names}
 
     def _simulate(self, split: str, count: int, first: int, **settings: Any) -> pd.DataFrame:
-        settings = self.settings | {"device": self.device, "progress": self.progress} | settings
+        settings = {**self.settings, "device": self.device, "progress": self.progress, **settings}
         details = bool(self.task.leads_to)
         result = simulate(
             self.tasks[split],
@@ -144,7 +144,7 @@ class AgentMaterial(Material):
             entries[name].unstack().reindex(index=rows, columns=list(option_of)).set_axis(trials.index)
             for name in ("value", "probability")
         )
-        shares = chances.T.groupby(option_of).sum().T.reindex(columns=self.options, fill_value=0.0)
+        shares = chances.T.groupby(pd.Series(option_of)).sum().T.reindex(columns=self.options, fill_value=0.0)
         shares = shares.div(shares.sum(axis=1), axis=0).add_prefix("p_")
         own = shares.drop(columns=list(trials), errors="ignore")  # a task that records them knows best
         trials = pd.concat([trials, own, utilities.add_prefix("u_"), chances.add_prefix("fires_")], axis=1)

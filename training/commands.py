@@ -4,7 +4,7 @@ import logging
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -142,10 +142,13 @@ def _report(
         if task := material.task:
             agents = predicted[material.name]
             report.add_prediction(task, agents, material.options[0])
-            with suppress(NeuroactrError):  # a task that a player with no hands cannot do
+            try:
                 own = play(head, task, agents=min(given["test_agents"], _MOST_COPIES), seed=given["seed"])
-                agreement = report.add_play(task, {"agents": agents, "head": own.trials})
-                summary.setdefault("play", {})[material.name] = agreement
+            except NeuroactrError as error:  # the training is not lost for that
+                warnings.warn(f"the report does not show the head's play: {error}", stacklevel=1)
+                continue
+            agreement = report.add_play(task, {"agents": agents, "head": own.trials})
+            summary.setdefault("play", {})[material.name] = agreement
     return report
 
 

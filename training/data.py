@@ -34,7 +34,7 @@ class Choices(LightningDataModule):
         outcome: The columns that they see afterwards.
         instructions: The text before the first trial, beside those columns.
         options: The possible choices. By default the task's, or those in the file.
-        wording: For Building Sticks nearer or lengths, and for slot machines payoffs or choices.
+        wording: For Building Sticks looks, nearer or lengths, and for slot machines payoffs or choices.
         model: A .lisp file in place of the task's own ACT-R model.
         leads_to: That model's productions for each option, such as {overshoot: [go-long]}.
         parameters: ACT-R parameters to change, such as {egs: 2}.
@@ -89,8 +89,8 @@ class Choices(LightningDataModule):
         if not 0 < held_out < 0.5:
             raise NeuroactrError(f"data.held_out must be above 0 and below 0.5, not {held_out}.")
         for entry in (given, *(given["more"] or ())):  # so that a checkpoint is scored from anywhere
-            entry |= {key: _full_path(entry[key]) for key in ("task", "file", "model") if key in entry}
-        first = Source(**{key: given[key] for key in _SOURCE_KEYS} | {"task": None})
+            entry.update({key: _full_path(entry[key]) for key in ("task", "file", "model") if key in entry})
+        first = Source(**{key: given[key] for key in _SOURCE_KEYS})
         tasks = given["task"] if isinstance(task, list) and task else [given["task"] or None]
         self.sources = [*(replace(first, task=name) for name in tasks), *map(_source, given["more"] or ())]
         for source in self.sources:

@@ -131,6 +131,10 @@ class HeadModule(LightningModule):
 
     def setup(self, stage: str) -> None:
         data, strategy = self.trainer.datamodule, self.trainer.strategy  # type: ignore[attr-defined]
+        if self.hparams["device_map"] and self.trainer.world_size > 1:
+            raise NeuroactrError(
+                "model.device_map spreads one process over devices. Set trainer.devices to 1."
+            )
         self.build(data, strategy.root_device)
         if isinstance(strategy, FSDPStrategy):
             self._prepare_sharding(strategy)
@@ -163,14 +167,9 @@ class HeadModule(LightningModule):
         from torch.distributed.fsdp.wrap import lambda_auto_wrap_policy
 
         free = any(task.following and task.following.free for task in self.spec.tasks)
-        if (
-            self.hparams["muon"]
-            or self.hparams["device_map"]
-            or free
-            or self.spec.backbone.method == "frozen"
-        ):
+        if self.hparams["muon"] or free or self.spec.backbone.method == "frozen":
             raise NeuroactrError(
-                "FSDP is for model.method lora or scratch, with model.muon false and no device_map or free."
+                "FSDP is for model.method lora or scratch, with model.muon false and no data.free."
             )
         layers = [
             part for each in self.backbone.modules() if isinstance(each, nn.ModuleList) for part in each

@@ -100,11 +100,8 @@ def file_material(source: Source, held_out: float) -> list[FileMaterial]:
     alone = replace(source, parameters=None) if follows else source
     agents = AgentMaterial(alone, {}, 0) if source.task and (follows or not source.names_columns) else None
     narration = source.narration(agents.task if agents else None)
-    table = read_trials(source.file, [*needed_columns(narration), "choice"], source.columns or {})
-    if source.names_columns:
-        for name in narration.outcome_columns:
-            if name not in table:
-                raise NeuroactrError(f"{source.file}: there is no column '{name}', which data.outcome names.")
+    named = narration.outcome_columns if source.names_columns else ()
+    table = read_trials(source.file, [*needed_columns(narration), "choice", *named], source.columns or {})
     if agents and source.options and list(map(str, source.options)) != agents.options:
         raise NeuroactrError(f"the options of {agents.name} are {', '.join(agents.options)}.")
     options = agents.options if agents else _options(source, table)
@@ -124,7 +121,8 @@ def _options(source: Source, trials: pd.DataFrame) -> list[str]:
         return list(dict.fromkeys(map(str, source.options)))
     if (choices := as_labels(trials["choice"]).dropna()).empty:
         raise NeuroactrError(f"{source.file}: no row has a choice.")
-    return sorted(choices.unique())
+    spellings = choices.value_counts().index.to_series()  # of `left` and `Left`, the commoner
+    return sorted(spellings[~spellings.str.lower().duplicated()])
 
 
 def _with_probabilities(trials: pd.DataFrame, options: list[str]) -> pd.DataFrame:

@@ -47,7 +47,7 @@ class Baselines:
             trials.iloc[order].reset_index(drop=True),
             np.array(self._task.options, dtype=object),
         )
-        chosen = ordered["choice"].to_numpy(dtype=object, na_value=None)[:, None] == options
+        chosen = ordered["choice"].to_numpy(dtype=object, na_value="")[:, None] == options
         last = np.hstack([np.ones((len(trials), 1)), earlier_sums(chosen * 1.0, first_of(ordered), 0.0)])
         parts = [last, earlier_sums(chosen * 1.0, first_of(ordered), 0.6, 0.95)]
         parts += [narration.features(ordered)] if (narration := self._material.narration) else []
@@ -77,8 +77,7 @@ def score(
                 f"Reading {name}" if data.progress else None,
             )
             recording = recording._replace(followed=head.followed(number, recording))
-            whole = head.read(number, recording, label)
-            reading = Reading(*(None if part is None else part[known.rows] for part in whole))  # type: ignore[arg-type]
+            reading = head.read(number, recording, label).take(known.rows)
             predictions = {"head": reading.log_probabilities.exp(), **baselines(recording.trials)}
             if recording.followed is not None:
                 predictions["agents"] = recording.followed[known.rows].exp()

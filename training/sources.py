@@ -91,8 +91,8 @@ class Material(ABC):
         """Describe the task for a head."""
         narration = self.narration
         competition = self.competition() if with_utilities and not self.following else None
-        wording = (describe(narration), example_text(narration)) if narration else (None, "")
-        return TaskSpec(self.name, self.options, *wording, competition, self.following)
+        settings, example = (describe(narration), example_text(narration)) if narration else (None, "")
+        return TaskSpec(self.name, self.options, settings, example, competition, self.following)
 
 
 def require_at_least(least: float, settings: Mapping[str, Any], group: str, *names: str) -> None:

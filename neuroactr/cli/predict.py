@@ -37,7 +37,10 @@ def main(arguments: list[str]) -> None:
         task = load_task(given.task).name if is_file(given.task) else given.task
         table = head.explain(given.input, task, columns=columns, progress=sys.stderr.isatty())
     if given.json:
-        rows = [row.dropna().to_dict() for _, row in table.iterrows()]
+        rows = [
+            {key: cell for key, cell in row.items() if cell == cell}
+            for row in table.filter(regex="^(p_|u_|production)").to_dict("records")
+        ]  # no NaN
         print(to_json([_explained(row) if given.explain else _group(row, "p_") for row in rows]))
         return
     for prefix, form in (("p_", "{:.4f}"), ("u_", "{:.2f}")):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from accelerate.utils import align_module_device
+from accelerate.utils import align_module_device  # type: ignore[import-untyped]
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from tqdm.auto import tqdm
@@ -32,6 +32,9 @@ class Backbone(nn.Module):
     Frozen weights are held in `dtype`, and those that train in float32. Dropout is always off, so that a
     resumed run equals an unbroken one. With `device_map`, accelerate places the layers and they stay there.
     """
+
+    model: Any
+    speech: Any  # the language model's own output layer, if it `speaks`
 
     def __init__(
         self,
@@ -153,7 +156,7 @@ def _with_adapter(model: Any, spec: BackboneSpec) -> Any:
         target_modules="|".join(map(re.escape, linear)),
         fan_in_fan_out=any(isinstance(part, Conv1D) for part in linear.values()),
     )
-    adapted = get_peft_model(model, config)
+    adapted: Any = get_peft_model(model, config)
     for part in adapted.modules():
         if hasattr(part, "cast_input_dtype_enabled"):  # autocast does that, without a round trip
             part.cast_input_dtype_enabled = False

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from neuroactr import equations
@@ -20,6 +20,10 @@ class Reading(NamedTuple):
     utilities: Float[Tensor, "decision production"] | None = None
     conflict_sets: Float[Tensor, "decision set"] | None = None  # the log-probability of each
     firing: Float[Tensor, "decision production"] | None = None  # the probability of each
+
+    def take(self, rows: Int[Tensor, " decision"]) -> "Reading":
+        parts: Any = [None if part is None else part[rows] for part in self]
+        return Reading(*parts)
 
 
 class Softmax(nn.Linear):

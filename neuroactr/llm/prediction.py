@@ -45,7 +45,7 @@ class TrainedHead(nn.Module):
         head.predict({"a": 15, "b": 250, "c": 55, "target": 125})
 
     Trials are a DataFrame, a list of rows, or the path of a table or of transcripts. `task` says which
-    of several tasks a table is of, and `columns` gives a file's name for any of our columns.
+    of several tasks a table is of, and `columns` gives their name for any of our columns.
     """
 
     def __init__(
@@ -59,6 +59,11 @@ class TrainedHead(nn.Module):
         super().__init__()
         self.spec, self.backbone, self.head, self.narrations = spec, backbone, head, narrations
         self.tasks, self.followers = [task.name for task in spec.tasks], followers
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The options of its one task."""
+        return tuple(self.spec.tasks[self.number(None)].options)
 
     def number(self, task: str | None) -> int:
         """Return a task's position. A head with one task needs no name."""
@@ -117,9 +122,12 @@ class TrainedHead(nn.Module):
             raise NeuroactrError(
                 f"The head learned {self.tasks[number]} from transcripts, so give it those, in a .jsonl file."
             )
-        if isinstance(trials, str | Path):
-            trials = read_trials(trials, needed_columns(narration), columns or {})
-        checked = check_trials(pd.DataFrame(trials), narration, self.spec.tasks[number].options)
+        data = trials if isinstance(trials, str | Path) else pd.DataFrame(trials)
+        checked = check_trials(
+            read_trials(data, needed_columns(narration), columns or {}),
+            narration,
+            self.spec.tasks[number].options,
+        )
         if followers := self.followers[number]:
             return {number: followers.recording(checked, narration)}
         return {number: Recording(checked, transcribe(checked, narration))}
@@ -134,9 +142,10 @@ class TrainedHead(nn.Module):
         readings = [
             self.head(states[rows], number, None if followed is None else followed[rows]) for rows in pieces
         ]
-        return Reading(
-            *(None if part[0] is None else torch.cat(part).cpu() for part in zip(*readings, strict=True))
-        )  # type: ignore[arg-type]
+        parts: Any = [
+            None if each[0] is None else torch.cat(each).cpu() for each in zip(*readings, strict=True)
+        ]
+        return Reading(*parts)
 
     @torch.no_grad()
     def followed(self, number: int, recording: Recording) -> torch.Tensor | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from neuroactr.llm.backbone import Backbone
@@ -13,6 +13,11 @@ from neuroactr.llm.windows import latest
 
 class Reader:
     """Reads each token once. When the context is full, it starts again from the latest trials."""
+
+    _unread: list[list[int]]
+    _cache: Any
+    _real: Int[Tensor, "copy token"]  # 0 where the cache holds padding
+    _states: Float[Tensor, "copy width"]
 
     def __init__(self, backbone: Backbone, instructions: str, copies: int) -> None:
         self._backbone, self._encoder = backbone, backbone.encoder
@@ -49,7 +54,7 @@ class Reader:
         output = self._backbone.read(ids.clamp(min=0), use_cache=True, **settings)
         self._cache, self._unread = output.cache, [[] for _ in self._unread]
         states = output.last_hidden_state[:, -1].float().to(self._real.device)
-        self._states: Tensor = states.where(self._real[:, -1:] > 0, self._states)
+        self._states = states.where(self._real[:, -1:] > 0, self._states)
         return self._states
 
     def _window(self, trials: list[list[int]]) -> list[int]:
@@ -60,6 +65,6 @@ class Reader:
     def _restart(self, windows: Sequence[list[int]]) -> None:
         device = self._backbone.device
         self._unread = [list(window) for window in windows]
-        self._cache: Any = None
+        self._cache = None
         self._real = torch.zeros(len(windows), 0, dtype=torch.long, device=device)
         self._states = torch.zeros(len(windows), self._backbone.width, device=device)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,11 @@ from jaxtyping import Float
 from torch import Tensor
 
 from neuroactr.engine.narration import NO_ANSWER, Narration, Trial
+from neuroactr.estimation.data import Data, read_data
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import column_name, labels, numbers, read_table, refuse, tidy_table
+from neuroactr.io.tables import labels, need_columns, numbers, refuse, tidy_table
 
-_PLAYER_COLUMNS = ("agent", "participant", "subject")
+_PLAYER_COLUMNS = ("participant", "agent", "subject")
 
 
 class Passage(NamedTuple):
@@ -50,13 +50,11 @@ def needed_columns(narration: Narration) -> list[str]:
     return [name for name in narration.situation_columns if name not in narration.optional_columns]
 
 
-def read_trials(path: str | Path, needed: Sequence[str], columns: Mapping[str, str]) -> pd.DataFrame:
-    """Read a user's table. `columns` gives the file's name for any of ours."""
-    theirs = {column_name(name): column_name(own) for name, own in columns.items()}
-    required = list(dict.fromkeys([*(theirs.get(name, name) for name in needed), *theirs.values()]))
-    table = read_table(path, required=required, expected=("choice", "trial", *_PLAYER_COLUMNS))
-    renamed = {name: table[own] for name, own in theirs.items()}
-    return table.drop(columns=list(theirs.values())).assign(**renamed)
+def read_trials(data: Data, needed: Sequence[str], columns: Mapping[str, str]) -> pd.DataFrame:
+    """Read a user's table as `estimate` does. `columns` gives their name for any of ours."""
+    table = read_data(data, columns, tuple(needed))
+    need_columns(table, *needed)
+    return table
 
 
 def check_trials(table: pd.DataFrame, narration: Narration, options: Sequence[str]) -> pd.DataFrame:
@@ -154,7 +152,7 @@ def _players(table: pd.DataFrame) -> pd.Series | int:
     if player is None:
         return 1
     refuse(table, player, table[player].isna(), "every row needs its player")
-    if player == "agent" or "experiment" not in table or table["experiment"].nunique() < 2:
+    if "experiment" not in table or table["experiment"].nunique() < 2:
         return table[player]
     return table["experiment"].astype("string").fillna("") + "/" + table[player].astype("string")
 

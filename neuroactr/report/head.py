@@ -65,11 +65,10 @@ class HeadReport:
         means = {name: task.means(trials) for name, trials in players.items()}
         means = ({} if task.human is None else {"people": task.human}) | means
         unit, *columns = means["head"].columns
+        options = [name for name in task.options if name in columns][:1]  # of two, one mirrors the other
         measures = [name for name in columns if name != "rt" and name not in task.options]
         found = {}
-        for measure in [*task.options[:1] * (task.options[0] in columns if task.options else 0), *measures][
-            :_MOST_MEASURES
-        ]:
+        for measure in [*options, *measures][:_MOST_MEASURES]:
             curves = {
                 name: table.set_index(unit)[measure] for name, table in means.items() if measure in table
             }
@@ -103,7 +102,7 @@ class HeadReport:
     def _add_curves(self, title: str, text: str, curves: dict[str, pd.Series], unit: str, label: str) -> None:
         fits = (describe_agreement(curves, *pair) for pair in itertools.combinations(reversed(curves), 2))
         table = self.curves[title] = pd.DataFrame(curves).rename_axis(unit).reset_index()
-        share = bool(table.drop(columns=unit).stack().dropna().between(0, 1).all())
+        share = all(curve.dropna().between(0, 1).all() for curve in curves.values())
         plot = plot_curves(curves, x_label=unit, y_label=f"share of {label}" if share else label, share=share)
         self.sections.append(
             Section(title, " ".join([text, *fits]), plot, table if len(table) <= 50 else None)

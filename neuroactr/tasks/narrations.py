@@ -1,6 +1,8 @@
 """Wordings for slot machines and for any table of trials, and finding the wording of a task."""
 
+import re
 import string
+import unicodedata
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -17,6 +19,7 @@ from neuroactr.tasks.bandits import Bandit, Horizon
 from neuroactr.tasks.building_sticks.narration import SticksNarration
 from neuroactr.tasks.table import TableTask
 
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,14})(\.\d+|,(?!\d{3}$)\d+)?([eE][+-]\d\d)?")
 _BUCKETS = 32  # for the words of a column, which differ from split to split
 
 
@@ -47,7 +50,7 @@ class BanditNarration(Narration):
     def check(self, trials: pd.DataFrame) -> pd.DataFrame:
         """Turns are counted within each `game`. A play is free unless it is `forced`."""
         refuse(trials, "game", trials["game"].isna(), "every row needs its game")
-        games, played = first_of(trials, "game").to_numpy().cumsum(), trials["choice"].notna()
+        games, played = first_of(trials, "game").to_numpy().cumsum(), trials["choice"].notna().astype(int)
         checked = trials.assign(
             turn=played.groupby(games).cumsum() - played + 1,
             forced=flags(trials, "forced").fillna(False).astype(bool),
@@ -145,10 +148,16 @@ def describe(narration: Narration) -> dict[str, Any]:
 
 
 def _words(cells: pd.Series) -> pd.Series:
-    text = cells.astype("string").str.replace(r"\s+", " ", regex=True).str.strip().fillna("")
-    text = text.str.replace(r"^(-?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", regex=True)
-    text = text.str.replace(r"^(-?\d+)(?:\.0*|(\.\d*[1-9])0*)$", r"\1\2", regex=True)
-    return text.where(~text.str.lower().isin(["true", "false"]), text.str.lower())
+    text = cells.astype("string").fillna("")
+    return text.map({cell: _spelt(cell) for cell in text.unique()})
+
+
+def _spelt(cell: str) -> str:
+    """Return the one spelling of a number or a truth value. `007` and `1,234` stay as they are."""
+    cell = " ".join(unicodedata.normalize("NFKC", cell).split())
+    if _NUMBER.fullmatch(cell):
+        return f"{float(cell.replace(',', '.')):.15g}"
+    return cell.lower() if cell.lower() in ("true", "false") else cell
 
 
 def _cells(trial: Trial, columns: Sequence[str]) -> list[str]:

@@ -13,24 +13,8 @@ from neuroactr.tasks import simulate
 from neuroactr.training.agents import split_tasks
 from neuroactr.training.commands import fit
 
-WORDS = [
-    *"?:ABC0123456789",
-    *[
-        "over",
-        "under",
-        "worked",
-        "failed",
-        "heads",
-        "tails",
-        "long",
-        "short",
-        "red",
-        "green",
-        "blue",
-        "left",
-        "right",
-    ],
-]
+_TEXT = "even over under worked failed heads tails long short red green blue left right"
+WORDS = [*"?:ABC0123456789", *_TEXT.split()]
 
 
 @pytest.fixture(scope="session")

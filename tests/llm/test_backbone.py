@@ -31,7 +31,9 @@ def load(name, layers=2, **settings):
 
 
 def states(backbone, trials):
-    return backbone.states(backbone.encoder.windows(transcribe(trials, SticksNarration())), len(trials))
+    return backbone.states(
+        backbone.encoder.windows(transcribe(trials, SticksNarration("nearer"))), len(trials)
+    )
 
 
 @pytest.mark.parametrize("real", [False, True], ids=["tiny", "SmolLM2"])
@@ -106,9 +108,9 @@ def test_the_cache_with_padding_on_the_left_equals_one_pass(tiny_llama, context)
 
 def test_a_long_transcript_gets_overlapping_windows_that_read_each_choice_once(tiny_llama):
     encoder, trials = load(tiny_llama, context=64).encoder, played(60)
-    windows = encoder.windows(transcribe(trials, SticksNarration()))
+    windows = encoder.windows(transcribe(trials, SticksNarration("nearer")))
     (whole,) = Encoder(AutoTokenizer.from_pretrained(tiny_llama), 1000).windows(
-        transcribe(trials, SticksNarration())
+        transcribe(trials, SticksNarration("nearer"))
     )
     opening, line = whole.places[0] - 3, 7  # a line is a letter, two digits, a colon, two words and a digit
 

@@ -13,7 +13,7 @@ from neuroactr.tasks.narrations import BanditNarration, TableNarration
 C_NEARER = {"a": 15, "b": 250, "c": 55, "target": 125}  # 125 over, 70 under
 B_NEARER = {"a": 10, "b": 243, "c": 37, "target": 159}  # 84 over, 122 under
 NEITHER = {"a": 10, "b": 155, "c": 22, "target": 101}  # 54 over, 79 under
-STICKS = SticksNarration()
+STICKS = SticksNarration("nearer")
 OPENING = "Sticks: B goes over, C under.\n"
 
 
@@ -69,6 +69,11 @@ def test_players_do_not_share_a_past():
 def test_a_faulty_table_gets_its_cause(rows, message):
     with pytest.raises(NeuroactrError, match=message):
         texts(rows)
+
+
+def test_a_stick_looks_nearer_only_by_more_than_25_pixels():
+    rows = [{**problem, "choice": "overshoot", "resets": 0, "clicks": 4} for problem in (C_NEARER, NEITHER)]
+    assert texts([*rows, B_NEARER], SticksNarration())[-1] == f"{OPENING} C over worked4 even over worked4 B"
 
 
 def test_the_plain_wording_works_nothing_out():
