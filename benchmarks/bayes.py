@@ -1,19 +1,23 @@
 """Times stochastic simulation of Bayesian networks, beside other samplers on one core in the same run.
 
-    python benchmarks/bayes.py alarm.bif hepar2.bif
-    python benchmarks/bayes.py alarm.bif --device cuda --worlds 20000000
+    python benchmarks/bayes.py
+    python benchmarks/bayes.py alarm my.bif --device cuda --worlds 20000000
 
+A network is a BIF file, or the name of one that comes with pgmpy: by default, alarm and hepar2.
 Our time is that of a whole call of `infer`: encoding, compiling, simulating and tallying. Reading the
 file is left out for all. The evidence is the last three variables of one world, unless it is given.
 The NumPy sampler has no productions, clock or tally, and shows the limit.
 """
 
 import argparse
+import gzip
 import importlib.util
 import logging
+import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +27,16 @@ from neuroactr import BayesianNetwork, infer, load_network
 
 Evidence = dict[str, str]
 Sample = Callable[[Evidence, int], object]
+
+
+def bif_files(networks: Sequence[str]) -> Iterator[str]:
+    """Yield each one's file, unpacking those that come with pgmpy."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name in networks:
+            if not (path := Path(name)).suffix:
+                packed = files("pgmpy") / "utils" / "example_models" / f"{name}.bif.gz"
+                (path := Path(folder, f"{name}.bif")).write_bytes(gzip.decompress(packed.read_bytes()))
+            yield str(path)
 
 
 def with_pgmpy(path: str) -> Sample:
@@ -103,7 +117,7 @@ def some_evidence(network: BayesianNetwork) -> Evidence:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("networks", nargs="+", help="BIF files")
+    parser.add_argument("networks", nargs="*", default=["alarm", "hepar2"])
     parser.add_argument("--evidence", nargs="+", metavar="VAR=STATE")
     parser.add_argument("--worlds", type=int, default=1_000_000)
     parser.add_argument("--peer-worlds", type=int, default=40_000)
@@ -117,7 +131,7 @@ def main() -> None:
 
     names = ["ours, first", "ours", *peers, "numpy", "ratio"]
     print(f"{'best worlds a second':<22}", *(f"{name:>12}" for name in names))
-    for path in given.networks:
+    for path in bif_files(given.networks):
         network = load_network(path)
         samplers = [(with_neuroactr(network, given.device), given.worlds)]
         samplers += [(peer(path), given.peer_worlds) for peer in peers.values()]

@@ -23,10 +23,13 @@ class Rounding:
     lost: int  # possible outcomes that got no copy
 
     def __str__(self) -> str:
+        limit = f"With at most {self.copies:,} copies a row ({self.productions:,} productions)"
+        if not self.largest_error and not self.lost:
+            return f"{limit}, the rounding error is 0."
         return (
-            f"With at most {self.copies:,} copies a row ({self.productions:,} productions), the largest "
-            f"rounding error in a table is {self.largest_error:.3g}. Without evidence, no probability is off "
-            f"by more than {self.bound:.3g}. Possible outcomes that get no copy: {self.lost:,}."
+            f"{limit}, the largest rounding error in a table is {self.largest_error:.3g}. Without evidence, "
+            f"no probability is off by more than {self.bound:.3g}. Possible outcomes that get no copy: "
+            f"{self.lost:,}."
         )
 
 

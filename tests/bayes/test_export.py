@@ -12,6 +12,7 @@ def test_the_export_runs_as_an_ordinary_model_and_drops_worlds(garden_file, gard
     truth, chance = exact(garden, {"grass": "12+"})
 
     assert (model.parameters["er"], model.warnings, rounding.largest_error) == (True, (), 0)
+    assert str(rounding).endswith("the rounding error is 0.")
     assert all(production.u is None for production in model.productions)
     # About four standard errors.
     assert firings["keep-world"] == pytest.approx(chance, abs=0.013)

@@ -1,3 +1,4 @@
+import functools
 import itertools
 import math
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from neuroactr import (
+    Agents,
     BayesianNetwork,
     ImpossibleEvidence,
     LearnableNetwork,
@@ -14,6 +16,7 @@ from neuroactr import (
     Node,
     infer,
 )
+from neuroactr.engine.run import Run
 
 BINARY = ["yes", "no"]
 
@@ -215,3 +218,16 @@ def test_certain_evidence_never_has_a_probability_above_one():
     network = BayesianNetwork([noisy("a", [], lambda: 1e-6), noisy("b", ["a"], lambda on: 0.5 if on else 1)])
     chances = [infer(network, {"b": "yes"}, worlds=500, seed=k).evidence_probability for k in range(6)]
     assert all(0.97 < chance <= 1 for chance in chances)
+
+
+@pytest.mark.parametrize("driver", ["masked", "phased"])
+def test_the_drivers_of_gpus_adapt_and_weight_alike(garden_file, monkeypatch, driver):
+    monkeypatch.setattr("neuroactr.bayes.sampling._EFFICIENT", 2)
+    usual = infer(garden_file, {"grass": "12+"}, worlds=6000)
+    monkeypatch.setattr(Agents, "start", functools.partialmethod(Agents.start, driver=driver))
+    monkeypatch.setattr("neuroactr.bayes.worlds.Run", functools.partial(Run, driver=driver))
+    other = infer(garden_file, {"grass": "12+"}, worlds=6000)
+
+    assert other.counted_worlds == usual.counted_worlds < 6000
+    # A few agents may part at a rounding boundary.
+    assert other.posteriors["rain"] == pytest.approx(usual.posteriors["rain"], abs=0.001)
