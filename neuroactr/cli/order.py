@@ -62,7 +62,7 @@ def _parser() -> Parser:
     add("--rewards", type=str, default="correct", help="correct, or paper, which ignores wrong answers.")
     add("--learner", type=str, default="q", help="q, expected-sarsa, dqn or utility.")
     add("--agents", type=int, default=100, help="How many independent learners there are.")
-    add("--actors", type=int | None, help="How many agents feed each learner: 1, or 64 for parser.")
+    add("--actors", type=int | None, help="How many agents feed each learner: 1 to 64, by the rules.")
     add("--episodes", type=int | None, help="How many each actor plays. By default 600, or fewer if long.")
     add("--limit", type=int | None, help="The events of one trial after which an episode is cut off.")
     for name, meaning in _SETTINGS.items():
@@ -81,10 +81,9 @@ def _task_and_model(given: Namespace) -> tuple[Any, Any]:
 
 def _describe(result: "Ordering") -> str:
     summary = result.summary
-    agents, played = summary["agents"], summary["agents"] * summary["actors"] * summary["episodes"]
+    played = summary["agents"] * summary["actors"] * summary["episodes"]
     text = (
-        f"{round(result.solved * agents):,} of {agents:,} learners end with a right and shortest policy. "
-        f"They played {played:,} episodes in {summary['seconds']:.1f} s, "
+        f"{result.verdict}\nThey played {played:,} episodes in {summary['seconds']:.1f} s, "
         f"and {summary['cut_off']:,} were cut off."
     )
     for test, figures in summary["tests"].items():

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from neuroactr.engine.task import Experiment, Lab, Task
@@ -13,19 +12,16 @@ from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.items import item_value, parse_item, with_items
 from neuroactr.language.model import Model
 from neuroactr.language.parameters import check_setting, parameter_name, setting
+from neuroactr.language.stand_ins import without_stand_ins
+from neuroactr.ordering.builtin import load_tasks, published_strike
 from neuroactr.ordering.endings import Ending, named_ending, own_ending, untested_states
 from neuroactr.ordering.features import Feature, features_of
 from neuroactr.ordering.rewards import REWARDS, Rewards
 from neuroactr.ordering.striking import Struck, goal_conditions, named_conditions, strike_out
 from neuroactr.tasks.catalogue import TaskLike, load_task
-from neuroactr.tasks.lexical_decision import LexicalDecision
-from neuroactr.tasks.parsing import Parsing
 from neuroactr.tasks.simulation import ModelLike, model_for
 
-# What leaves the lexical decision rules as Brasoveanu and Dotlačil print them.
-_AS_PRINTED = ("goal", "retrieving:visual.state", "retrieving:manual.state")
 _MOST = 10**7
-_PARSER_ACTORS = 64  # it has some 1,000 states
 
 
 class Alone(Task):
@@ -48,7 +44,7 @@ class Problem:
     finals: tuple[Ending, ...]  # the model is done when the conditions of one of these hold
     rewards: Rewards
     noise: Noise
-    actors: int  # how many agents feed a learner, unless the user says
+    options: Mapping[str, Any]  # as they were given, for the record
 
     @property
     def name(self) -> str:
@@ -79,40 +75,41 @@ def pose(
     functions: Mapping[str, Callable[..., Any]] | None = None,
     noise: Noise = "logistic",
 ) -> Problem:
-    """Check a problem, and derive from the model what its learners see. The options are `order_rules`'s."""
+    """Check a problem, and derive from the model what its learners see.
+
+    `strike` names conditions as `[RULE:]BUFFER[.SLOT]`; by default the goal's tests against constants go.
+    `until` gives the conditions, as `BUFFER.SLOT=VALUE`, under which the model is done. With no `task` the
+    model runs alone. `stimuli` and `fixed` shape the built-in lexical decision and parser tasks.
+    """
     if task is None and model is None:
         raise NeuroactrError("give a task, a model, or both.")
-    training, held_out = _tasks(task, stimuli, fixed)
+    if not isinstance(rewards, Rewards) and rewards not in REWARDS:
+        raise NeuroactrError(f"unknown rewards '{rewards}'. {suggest(str(rewards), REWARDS)}")
+    training, held_out = load_tasks(Alone() if task is None else task, stimuli, fixed)
     if functions:
         training = copy(training)
         training.functions = {**training.functions, **functions}
-    written = _with_parameters(model_for(training, model), parameters or {})
-    if not written.productions:
-        raise NeuroactrError(f"the model {written.name} has no rules to order.")
-    if setting(written, "epl"):
-        raise NeuroactrError("production compilation would add rules as they are ordered. Set epl=nil.")
-    if strike is None and model is None and isinstance(training, LexicalDecision):
-        strike = _AS_PRINTED
+    written = _orderable(_with_parameters(model_for(training, model), parameters or {}))
+    if strike is None and model is None:
+        strike = published_strike(training)
     struck = goal_conditions(written) if strike is None else named_conditions(written, _listed(strike))
-    stricken = strike_out(written, struck)
-    finals: tuple[Ending, ...]
-    if until:
-        finals = (named_ending(written, _listed(until)),)
-    else:
-        finals = (own_ending(written),) if task is None else (*untested_states(written, struck),)
-    if not isinstance(rewards, Rewards) and rewards not in REWARDS:
-        raise NeuroactrError(f"unknown rewards '{rewards}'. {suggest(str(rewards), REWARDS)}")
     return Problem(
         training,
         held_out if test_task is None else load_task(test_task),
         written,
         struck,
-        stricken,
+        strike_out(written, struck),
         features_of(written, struck),
-        finals,
+        _finals(training, written, struck, until),
         rewards if isinstance(rewards, Rewards) else REWARDS[rewards],
         noise,
-        _PARSER_ACTORS if isinstance(training, Parsing) else 1,
+        {
+            "stimuli": stimuli,
+            "fixed": fixed,
+            "strike": strike,
+            "until": until,
+            "parameters": parameters or {},
+        },
     )
 
 
@@ -127,22 +124,20 @@ def _listed(names: str | Sequence[str]) -> Sequence[str]:
     return [names] if isinstance(names, str) else names
 
 
-def _tasks(given: TaskLike | None, stimuli: int | None, fixed: bool) -> tuple[Task, Task | None]:
-    """Return the task to learn on and, for the built-in tasks that have one, the held-out task."""
-    task = Alone() if given is None else load_task(given)
-    by_name = (
-        isinstance(given, str) and not Path(given).suffix and isinstance(task, LexicalDecision | Parsing)
-    )
-    sizes = () if stimuli is None else (stimuli,)
-    if by_name and isinstance(task, LexicalDecision):
-        return LexicalDecision(*sizes, random=not fixed), LexicalDecision(*sizes, random=True, held_out=True)
-    if fixed:
-        raise NeuroactrError("a fixed list of stimuli is an option of lexical-decision only.")
-    if by_name:
-        return Parsing(*sizes), Parsing(*sizes, held_out=True)
-    if sizes:
-        raise NeuroactrError("the number of stimuli is an option of lexical-decision and parser only.")
-    return task, None
+def _orderable(model: Model) -> Model:
+    if not model.productions:
+        raise NeuroactrError(f"the model {model.name} has no rules to order.")
+    if setting(model, "epl"):
+        raise NeuroactrError("production compilation would add rules as they are ordered. Set epl=nil.")
+    return without_stand_ins(model)
+
+
+def _finals(
+    task: Task, model: Model, struck: Struck, until: str | Sequence[str] | None
+) -> tuple[Ending, ...]:
+    if until:
+        return (named_ending(model, _listed(until)),)
+    return (own_ending(model),) if isinstance(task, Alone) else (*untested_states(model, struck),)
 
 
 def _with_parameters(model: Model, parameters: Mapping[str, Any]) -> Model:

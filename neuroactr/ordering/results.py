@@ -36,6 +36,18 @@ class Ordering:
         """The share of learners whose greedy policy is right and shortest in every test."""
         return float(self.summary["solved"])
 
+    @property
+    def verdict(self) -> str:
+        """How many learners succeeded. Where the written model errs too, a fairer figure is added."""
+        agents, tests = self.summary["agents"], self.summary["tests"].values()
+        text = f"{round(self.solved * agents):,} of {agents:,} learners end with a right and shortest policy."
+        if all(test["written"]["right"] == 1 for test in tests):
+            return text
+        as_good = round(self.summary["as_good"] * agents)
+        return (
+            f"{text} The model as written is not always right either, and {as_good:,} earn at least as much."
+        )
+
 
 def judged(learners: Scores, written: Scores) -> pd.DataFrame:
     """Return each learner's means, whether it has `solved` the task, and whether it earns what the model did.

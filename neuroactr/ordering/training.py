@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,7 +9,6 @@ import pandas as pd
 import torch
 
 from neuroactr.engine.devices import choose_device, threads_for
-from neuroactr.equations import Noise
 from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.io.progress import progress_bar
 from neuroactr.ordering.dqn import DQN
@@ -25,10 +23,10 @@ from neuroactr.ordering.evaluation import (
     set_up,
 )
 from neuroactr.ordering.export import export_best
+from neuroactr.ordering.first_trial import with_first_trial
 from neuroactr.ordering.learner import Cohort, Learner, Settings
-from neuroactr.ordering.problem import check_counts, pose
+from neuroactr.ordering.problem import Problem, check_counts, pose
 from neuroactr.ordering.results import Ordering, judged, means, rule_table, value_table
-from neuroactr.ordering.rewards import Rewards
 from neuroactr.ordering.tabular import ExpectedSarsa, QLearning
 from neuroactr.ordering.utility import UtilityLearning
 from neuroactr.tasks.catalogue import TaskLike
@@ -40,20 +38,15 @@ LEARNERS: dict[str, type[Learner]] = {
     "dqn": DQN,
     "utility": UtilityLearning,
 }
-_OTHER_NAMES = {"q-learning": "q", "tabular-q": "q", "sarsa": "expected-sarsa", "utility-learning": "utility"}
+_OTHER_NAMES = {"q-learning": "q", "tabular-q": "q", "utility-learning": "utility"}
 _CURVES = ("right", "firings", "reward", "cut_off")
+_FEW_RULES, _MOST_ACTORS = 4, 64
 
 
 def order_rules(
     task: TaskLike | None,
     model: ModelLike | None = None,
     *,
-    stimuli: int | None = None,
-    fixed: bool = False,
-    test_task: TaskLike | None = None,
-    strike: str | Sequence[str] | None = None,
-    until: str | Sequence[str] | None = None,
-    rewards: str | Rewards = "correct",
     learner: str = "q",
     agents: int = 100,
     actors: int | None = None,
@@ -63,18 +56,14 @@ def order_rules(
     exploration: float | None = None,
     discount: float | None = None,
     trace: float | None = None,
-    parameters: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
     seed: int | None = None,
-    noise: Noise = "logistic",
     device: str = "auto",
     progress: bool = False,
+    **options: Any,
 ) -> Ordering:
     """Strike conditions out of a model's rules, and have `agents` independent learners find their order.
 
-    `strike` names conditions as `[RULE:]BUFFER[.SLOT]`; by default the goal's tests against constants go.
-    `until` gives the conditions, as `BUFFER.SLOT=VALUE`, under which the model is done. With no `task` the
-    model runs alone. `stimuli` and `fixed` shape the built-in lexical decision and parser tasks.
+    The task, the model and the `options`, such as `strike`, `until` and `rewards`, are those of `pose`.
 
     Each learner is fed by `actors` agents, which play `episodes` episodes each. An episode is cut off when
     a trial takes over `limit` events. The greedy policies are tested on the task and on any `test_task`.
@@ -82,10 +71,8 @@ def order_rules(
     began = time.perf_counter()
     name, chosen = _learner(learner, rate=rate, exploration=exploration, discount=discount, trace=trace)
     check_counts(agents=agents, actors=actors, episodes=episodes, limit=limit)
-    given: dict[str, Any] = {"stimuli": stimuli, "fixed": fixed, "noise": noise}
-    given |= {"strike": strike, "until": until, "parameters": parameters or {}}
-    problem = pose(task, model, test_task=test_task, rewards=rewards, functions=functions, **given)
-    actors = actors or problem.actors
+    problem = pose(task, model, **options)
+    actors = actors or _usual_actors(problem)
     check_counts(**{"agents times actors": agents * actors})
     with torch.inference_mode(), threads_for(agents * actors * len(problem.features)):
         setup, written = set_up(problem, seed, choose_device(device, agents * actors), limit)
@@ -95,10 +82,18 @@ def order_rules(
         cohort = Cohort(setup.states(problem.model), agents, actors, episodes, setup.seed, optimism, settings)
         learned = LEARNERS[name](cohort)
         result = _assess(setup, cohort, learned, written, _train(setup, cohort, learned, progress))
-    summary = {"task": problem.name, "model": problem.model.name, "learner": name, "agents": agents}
-    summary |= {"actors": actors, "episodes": episodes, **result.summary, **asdict(settings), **given}
-    summary |= {"rewards": asdict(replace(problem.rewards, firing=setup.firing)), "limit": setup.limit}
-    summary |= {"seed": setup.seed, "device": str(setup.device), "seconds": time.perf_counter() - began}
+    summary = {
+        "task": problem.name,
+        "model": problem.model.name,
+        "learner": name,
+        "agents": agents,
+        "actors": actors,
+        "episodes": episodes,
+        **result.summary,
+        **asdict(settings),
+        **_conditions(setup),
+        "seconds": time.perf_counter() - began,
+    }
     return replace(result, summary=summary)
 
 
@@ -115,6 +110,24 @@ def _learner(given: str, **settings: float | None) -> tuple[str, dict[str, float
         if not least <= value <= most:
             raise NeuroactrError(f"{key} must be from {least:g} to {most:g}, not {value}.")
     return name, chosen
+
+
+def _conditions(setup: Setup) -> dict[str, Any]:
+    """Return what it takes, beside the learner, to repeat a run."""
+    problem = setup.problem
+    return {
+        **problem.options,
+        "rewards": asdict(replace(problem.rewards, firing=setup.firing)),
+        "limit": setup.limit,
+        "noise": problem.noise,
+        "seed": setup.seed,
+        "device": str(setup.device),
+    }
+
+
+def _usual_actors(problem: Problem) -> int:
+    """Each further rule multiplies the states and the wrong orders, so it doubles the experience."""
+    return min(1 << max(len(problem.model.productions) - _FEW_RULES, 0), _MOST_ACTORS)
 
 
 def _usual_episodes(written: Scores, actors: int) -> int:
@@ -163,8 +176,9 @@ def _assess(
         table = tables[test] = judged(scores, reference)
         figures[test] = {"learners": table.mean().to_dict(), "written": means(reference).iloc[0].to_dict()}
     export = export_best(setup, learner, states, tables["task"])  # the held-out test has no say
+    model = with_first_trial(setup, export.model)
     for test, (task, purpose) in tests.items():
-        figures[test]["exported"] = means(score_model(setup, task, export.model, purpose)).iloc[0].to_dict()
+        figures[test]["exported"] = means(score_model(setup, task, model, purpose)).iloc[0].to_dict()
     learners = pd.concat(tables, names=["test", "learner"]).reset_index()
     summary: dict[Any, Any] = {
         **learners.groupby("learner")[["solved", "as_good"]].all().mean().to_dict(),
@@ -174,4 +188,4 @@ def _assess(
         "states": int(states.open.sum()),
     }
     values = value_table(problem, learner, states, export.learner, export.visits)
-    return Ordering(export.model, rule_table(problem, export), values, curves, learners, summary)
+    return Ordering(model, rule_table(problem, export), values, curves, learners, summary)

@@ -6,13 +6,15 @@ from typing import Any
 import pandas as pd
 
 from neuroactr.io.output import atomic_path, write_summary, write_text
+from neuroactr.language.stand_ins import STAND_IN
 from neuroactr.language.writer import write_model
 from neuroactr.ordering.results import Ordering
 from neuroactr.report.curves import plot_curves
 from neuroactr.report.page import Section, facts, write_page
 
 _MOST_STATES, _MOST_POINTS = 200, 300
-_HEADER = ";; The rules' order is learned: `neuroactr order` wrote this file from a greedy policy.\n\n"
+_HEADER = ";; The rules' order is learned: `neuroactr order` wrote this file from a greedy policy.\n"
+_STAND_INS = ";; What has `stand-in t` is a first trial, for `neuroactr run`. Under a task it is left out.\n"
 _CURVES = {
     "right": ("Right episodes", "share"),
     "firings": ("Firings", "firings in an episode"),
@@ -26,16 +28,14 @@ def save_ordering(result: Ordering, folder: str | Path) -> None:
     """Write `learned.lisp`, the tables as Parquet, `report.html` and `summary.json` in a folder."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    write_text(folder / "learned.lisp", _HEADER + write_model(result.model))
+    header = _HEADER + _STAND_INS * (STAND_IN in result.model.slots)
+    write_text(folder / "learned.lisp", f"{header}\n{write_model(result.model)}")
     for name in ("curves", "values", "learners"):
         with atomic_path(folder / f"{name}.parquet") as path:
             getattr(result, name).to_parquet(path, index=False)
     summary = result.summary
-    lead = (
-        f"{result.solved:.1%} of {summary['agents']:,} learners ({summary['learner']}) end with a greedy "
-        "policy that is right and shortest in every test, after "
-        f"{summary['episodes'] * summary['actors']:,} episodes each."
-    )
+    episodes = summary["episodes"] * summary["actors"]
+    lead = f"{result.verdict} Each learned by {summary['learner']}, from {episodes:,} episodes."
     sections = [
         _tests(summary),
         Section(

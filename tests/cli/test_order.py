@@ -41,7 +41,17 @@ def test_a_table_task_is_learned_and_its_model_goes_back_to_simulate(command):
 
     assert command("simulate marks.csv --model o/learned.lisp --agents 2 --out s")[0] == 0
     assert pd.read_parquet("s/trials.parquet")["correct"].all()
+    assert "PRESS-KEY" in command("run o/learned.lisp")[1].upper()
     assert "--overwrite" in command("order marks.csv --model marks.lisp --out o")[2]
+
+
+def test_a_test_that_the_written_model_fails_is_not_held_against_the_learners_in_silence(command):
+    Path("other.csv").write_text("goal_mark,answer\n2,f\n")
+    out = command(
+        "order marks.csv --model marks.lisp --test-task other.csv --agents 3 --episodes 25 --out o"
+    )[1]
+    assert out.startswith("0 of 3 learners")
+    assert "as written is not always right either, and 3 earn at least as much" in out
 
 
 def test_a_model_alone_is_learned_and_run(command):

@@ -58,6 +58,14 @@ def test_the_learned_model_gets_the_goal_conditions_back_and_does_longer_unseen_
     assert result.firings == 20 * 25
 
 
+def test_the_learned_model_answers_a_first_string_when_it_runs_alone(lexical):
+    model = reloaded(lexical)
+    shown = model.chunks[model.buffer_chunks["visual"]].slots["value"]
+    is_word = any(chunk.slots.get("form") == shown for chunk in model.chunks.values())
+    fired = [rule for _, rule in na.run_model(model, 0.6).data["fired"]]
+    assert fired[:2] == ["retrieving", "lexeme-retrieved" if is_word else "no-lexeme-found"]
+
+
 def test_the_learner_waits_while_its_key_is_on_the_way(lexical):
     choices = lexical.values[lexical.values["greedy"] & (lexical.values["visits"] > 0)]
     old_word = choices["conditions"].str.contains(r"\?visual> state busy; \?manual> state busy")
@@ -84,6 +92,15 @@ def test_values_are_the_discounted_returns(learner):
     # One decision is the whole episode: -0.15 to fire, 1 or -1 for the answer, and 1 for ending.
     tolerance = 0.1 if learner == "dqn" else 1e-5  # a network only comes close
     assert values.to_dict() == pytest.approx({"left": 1.85, "right": -0.15, "(wait)": 0}, abs=tolerance)
+
+
+def test_a_model_with_more_rules_gets_more_actors():
+    spares = "".join(f"(p spare-{n} =goal> side 3 ==> -goal>)" for n in range(4))
+    summaries = (
+        na.order_rules(sides(), na.parse_model(text), agents=1, episodes=1).summary
+        for text in (SIDES, f"{SIDES[:-1]} {spares})")
+    )
+    assert [summary["actors"] for summary in summaries] == [1, 4]
 
 
 def test_a_model_alone_is_exported_as_a_file_that_runs_to_its_end():
