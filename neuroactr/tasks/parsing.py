@@ -1,5 +1,6 @@
 """Self-paced reading of short sentences, scored by the tree that the model builds."""
 
+import copy
 import random
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,10 +11,12 @@ import torch
 from jaxtyping import Int
 from torch import Tensor
 
+from neuroactr.engine.lookup import ValueLookup
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.values import NIL, Codes, equal
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.tables import need_columns, numbers, refuse, texts
 from neuroactr.language.values import String
 
 _GRAMMAR = {
@@ -52,6 +55,7 @@ class Parsing(Task):
     name = "parser"
     model = Path(__file__).parent / "models" / "parser.lisp"
     by = "position"
+    options = tuple(_LEXICON)  # a choice is the category that the word is given
 
     def __init__(self, sentences: int = 1, *, held_out: bool = False) -> None:
         if not 1 <= sentences <= _MOST_SENTENCES:
@@ -64,6 +68,22 @@ class Parsing(Task):
 
     def stage(self, lab: Lab) -> Experiment:
         return _Reading(self, lab)
+
+    def episodes(self, trials: pd.DataFrame) -> pd.Series:
+        """Each sentence is one, and is known by the trial before it."""
+        need_columns(trials, "trial", "position", "sentence")
+        return numbers(trials, "trial") - numbers(trials, "position")
+
+    def following(self, trials: pd.DataFrame, longest: int) -> tuple[Task, pd.DataFrame]:
+        """Each agent reads the one `sentence` of its episode, from the first word."""
+        firsts = self.words[self.words["position"] == 1]
+        rows = texts(trials, "sentence").map(pd.Series(firsts.index, index=firsts["sentence"]))
+        refuse(trials, "sentence", rows.isna() & ~trials["absent"], "the task has no such sentence")
+        late = numbers(trials, "position", allow_missing=True).sub(trials["step"]).fillna(1) != 1
+        refuse(trials, "position", late, "a sentence needs its first word")
+        task = copy.copy(self)
+        task.sentences = 1
+        return task, trials.assign(row=rows, time_limit=_TIME_LIMIT)
 
 
 def _derive(
@@ -104,6 +124,8 @@ class _Reading(Experiment):
         ]
         self._nodes = lab.tensor([[*map(lab.encode, node)] for node in nodes])
         lab.supply("imaginal", _NODE)
+        # A category is a symbol, and a recorded choice is a string, as a key is.
+        self._spelt = ValueLookup(lab.core, {name: lab.encode(String(name)) for name in _LEXICON}, NIL)
         self._records = lab.record(
             task.sentences * task.longest,
             choice=str,
@@ -118,7 +140,8 @@ class _Reading(Experiment):
         self._read = lab.field(0)  # sentences
 
     def start(self, rows: Rows) -> None:
-        self._show(rows, self._firsts.index_select(0, self.lab.below(rows, len(self._firsts))))
+        drawn = self._firsts.index_select(0, self.lab.below(rows, len(self._firsts)))
+        self._show(rows, self.lab.observed(rows, "row", drawn))
         self.lab.fixate(rows, self._window.x + _X, self._window.y + _Y)
 
     def _show(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
@@ -131,7 +154,9 @@ class _Reading(Experiment):
         node = torch.stack([imaginal.slot(rows, slot) for slot in _NODE], dim=1)
         _, category, phrase, clause, attached = node.unbind(dim=1)
         correct = equal(node, self._nodes.index_select(0, self._records.read(rows, "row"))).all(dim=1)
-        self._records.write(rows, choice=category, phrase=phrase, clause=clause, attached=attached != NIL)
+        spelt = self._spelt(category)
+        choice = spelt.where(spelt != NIL, category)
+        self._records.write(rows, choice=choice, phrase=phrase, clause=clause, attached=attached != NIL)
         self._records.write(rows, rt=self.lab.trial_time(rows), correct=correct)
         self.on_timer(rows)
 

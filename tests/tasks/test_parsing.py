@@ -34,3 +34,14 @@ def test_a_key_with_no_node_is_wrong():
         trials = na.simulate("parser", model, agents=2).trials
     assert trials["rt"].notna().all()
     assert not trials["correct"].any()
+
+
+def test_agents_follow_the_sentences_of_the_data():
+    trials = na.simulate(na.Parsing(4), agents=2, seed=4).trials
+    followed = na.likelihood("parser", trials, parameters={"lapse": 0.0}, choices_only=True, particles=1)
+    # The model has no noise, so on the right sentences each of its own responses is certain.
+    assert followed.log_likelihood.tolist() == pytest.approx([0] * len(trials), abs=1e-6)
+    with pytest.raises(na.NeuroactrError, match="no such sentence"):
+        na.likelihood("parser", trials.assign(sentence="time flies"))
+    with pytest.raises(na.NeuroactrError, match="needs its first word"):
+        na.likelihood("parser", trials[1:])
