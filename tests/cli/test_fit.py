@@ -133,7 +133,16 @@ def test_resuming_carries_on_the_wandb_run(tiny_fit, colours, tmp_path):
 
 
 def test_ddp_on_two_cpu_processes_learns_a_users_table(tiny_fit, colours, tmp_path):
-    devices = ["--trainer.devices", "2", "--trainer.strategy", "ddp", "--device", "cpu"]
+    devices = [
+        "--trainer.devices",
+        "2",
+        "--trainer.strategy",
+        "ddp",
+        "--device",
+        "cpu",
+        "--model.context",
+        "6",
+    ]
     command = [sys.executable, "-m", "neuroactr.cli.main", "fit", *tiny_fit, *colours, *devices]
     run = subprocess.run(
         [*command, "--trainer.max_epochs", "10"], cwd=tmp_path, capture_output=True, text=True
