@@ -6,14 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import column_name, numbers, read_table, refuse, source_of, texts, tidy_table
+from neuroactr.io.tables import column_name, numbers, read_table, refuse, source_of, tidy_table
 
 Data = pd.DataFrame | str | Path
 
 _OTHER_NAMES = {"participant": ("agent", "subject"), "rt_ms": ("rt_(ms)", "rt_[ms]"), "rt_s": ("rt_(s)",)}
 _HEADER = ("participant", "agent", "subject", "trial", "block", "choice", "rt", "correct")
 _TIMES = ["rt_ms", "rt_s", "rt"]
-_NO_NUMBER = ("na", "nan", "n/a")
 _LONGEST_TYPICAL = 60  # seconds; a median above this is probably in milliseconds
 
 
@@ -34,6 +33,7 @@ def read_data(data: Data, columns: Mapping[str, str], expected: tuple[str, ...] 
     for ours, others in _OTHER_NAMES.items():
         if ours not in table and (found := [name for name in others if name in table]):
             table = table.rename(columns={found[0]: ours})
+    table.attrs["own columns"] = [*table.columns]  # for messages, once others have been added
     return table
 
 
@@ -42,10 +42,7 @@ def read_seconds(table: pd.DataFrame) -> pd.Series | None:
     name = next((name for name in _TIMES if name in table), None)
     if name is None:
         return None
-    cells = table[name]
-    if not pd.api.types.is_numeric_dtype(cells):
-        cells = cells.mask(texts(table, name).str.lower().isin(_NO_NUMBER))
-    times = numbers(cells.to_frame(), name, allow_missing=True)
+    times = numbers(table, name, allow_missing=True)
     refuse(table, name, times < 0, "a time cannot be negative")
     if name == "rt" and times.median() > _LONGEST_TYPICAL:
         advice = "if these are milliseconds, add --column rt_ms=rt, and if seconds --column rt_s=rt"

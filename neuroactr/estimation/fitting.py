@@ -70,6 +70,8 @@ def estimate(
                 table, task, context.model, labels=labels or {}, choices_only=choices_only, timeout=timeout
             )
             result = job.fit_trials(trials, holdout, particles, show)
+        elif timeout is not None:
+            raise NeuroactrError("a timeout is for trials, and these data are means.")
         else:
             times = ["rt", "rt_s", "rt_ms"] if choices_only else []
             result = job.fit_means(table.drop(columns=times, errors="ignore"), agents, starts, show)

@@ -119,7 +119,7 @@ class Job:
         reach = stats.t.ppf(0.975, left) * math.sqrt(len(points) / left)
         found = parameter_table(unknowns, search, uncertainty, reach)
         misses = comparison[["model", "left_out"]].sub(comparison["people"], axis=0).pow(2)
-        deviations = misses.groupby(comparison["measure"], sort=False).mean().pow(0.5)
+        deviations = misses.groupby(comparison["measure"], sort=False).mean(skipna=False).pow(0.5)
         scores = {
             "means": len(points),
             "agents": agents,

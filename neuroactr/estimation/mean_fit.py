@@ -25,6 +25,7 @@ from neuroactr.tasks.supervision import Supervisor
 
 _PARTS = 8  # of the agents, whose scatter shows the Monte Carlo noise
 _FEW = 1000  # agents, which are enough while the peak is far
+_DECISIVE = 0.99  # a mean with more leverage decides a parameter alone, so nothing else predicts it
 _NUDGE = 1e-4
 _ROUGH, _FINE = 0.03, 0.003  # gains in log-likelihood, for each parameter, that are not worth a step
 _STARTS, _FARTHEST = 7, 3.0  # and how far from the first the others may be, on the unknowns' lines
@@ -186,5 +187,6 @@ class MeanFit:
             slopes[:, ~self.search.at_bound(x[0])]
             / self._by_measure((self._people - means).square()).clamp(min=1e-10).sqrt()[:, None]
         )
-        leverage = (weighted * torch.linalg.pinv(weighted, rtol=1e-3).T).sum(dim=1).clamp(max=0.99).numpy()
+        leverage = (weighted * torch.linalg.pinv(weighted, rtol=1e-3).T).sum(dim=1).numpy()
+        leverage[leverage > _DECISIVE] = math.nan
         return table.assign(left_out=table["people"] + (table["model"] - table["people"]) / (1 - leverage))

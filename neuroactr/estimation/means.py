@@ -5,7 +5,7 @@ import pandas as pd
 from neuroactr.engine.task import Task
 from neuroactr.estimation.data import read_seconds
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.tables import column_name, need_columns, numbers, refuse, source_of, texts
+from neuroactr.io.tables import column_name, meanings, need_columns, numbers, refuse, source_of, texts
 
 
 def read_means(table: pd.DataFrame, task: Task, own: pd.DataFrame, by_condition: bool) -> pd.DataFrame:
@@ -17,12 +17,16 @@ def read_means(table: pd.DataFrame, task: Task, own: pd.DataFrame, by_condition:
         raise NeuroactrError(
             f"{source_of(table)}: trials need a column 'choice', and means one of: {', '.join(measures)}."
         )
+    if len(task.options) > 1 and set(task.options) <= set(shared):
+        shared.remove(task.options[-1])  # the other shares imply it
     column = column_name(unit)
     need_columns(table, column, *["condition"] * by_condition)
-    known = dict(zip(texts(own, unit).str.lower(), own[unit], strict=True))
-    units = texts(table, column).str.lower().map(known)
+    known = dict(zip(meanings(own, unit), own[unit], strict=True))
+    units = meanings(table, column).map(known)
     refuse(table, column, units.isna(), "the task has no mean for that")
-    conditions = texts(table, "condition").fillna("") if by_condition else ""
+    if by_condition:
+        refuse(table, "condition", table["condition"].isna(), "each mean needs one")
+    conditions = texts(table, "condition") if by_condition else ""
     keys = pd.DataFrame({"condition": conditions, "unit": units})
     advice = "Trials need a column 'choice', and conditions a parameter that is --per-condition"
     refuse(table, column, keys.duplicated(), f"it has a row of means already. {advice}")

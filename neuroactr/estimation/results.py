@@ -53,7 +53,9 @@ def intervals(
         search.best.curvature if len(x) == len(search.groups) else search.total(search.best.curvature)
     )
     errors = errors.where(errors > 0, information.diagonal(dim1=1, dim2=2).clamp(min=1e-9).rsqrt())
-    ends = (x + torch.tensor([0.0, -reach, reach])[:, None, None] * errors).clamp(search.low, search.high)
+    ends = (x + torch.tensor([0.0, -reach, reach])[:, None, None] * errors * ~search.held).clamp(
+        search.low, search.high
+    )
     return torch.stack([u.scale.natural(ends[:, :, i]).T for i, u in enumerate(unknowns)], dim=1).numpy()
 
 

@@ -5,6 +5,7 @@ A *unit* is a participant, and a *group* the units of one fit. A unit's values a
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -69,12 +70,14 @@ def _damped_inverse(
     """Invert the curvature, with just enough added that a step stays within the radius."""
     # This part fades out near the peak. The ridge is for flat directions, and leaves the others alone.
     diagonal = precision + gradient.abs() / radius + 1 - movable
-    ridge = torch.full_like(gradient[:, :1], _RIDGE)
+    ridge = torch.zeros_like(gradient[:, :1])
     while True:
-        inverse = (curvature + (diagonal + ridge).diag_embed()).inverse() * movable[:, :, None]
+        inverse = (curvature + (diagonal + _RIDGE + ridge / radius**2).diag_embed()).inverse() * movable[
+            :, :, None
+        ]
         if not (far := (_times(inverse, gradient).abs() > radius).any(dim=1, keepdim=True)).any():
             return inverse
-        ridge = ridge.where(~far, 3 * ridge)
+        ridge = ridge.where(~far, 3 * ridge + _RIDGE)
 
 
 class Search:
@@ -100,6 +103,7 @@ class Search:
         self._median = each(lambda u: u.scale.on_line(u.scale.prior[0]) if u.scale.prior else 0)
         self._precision = each(lambda u: u.scale.prior[1] ** -2 if u.scale.prior else 0)
         self.spread = torch.full_like(self.shared, 0.5)  # the SD of a pooled parameter among a group's units
+        self.held = torch.zeros_like(self._is_own)  # the unknowns that are to stay where they are
         self.converged = torch.zeros(self._count, dtype=torch.bool)
 
     @property
@@ -115,50 +119,48 @@ class Search:
         """False where no trial of a unit depends on an unknown, as for a condition that it never had."""
         return (_diagonal(self.best.curvature) != 0) | (self.best.gradient != 0)
 
-    def hold_at_zero(self, column: int) -> None:
-        self.low[column] = self.high[column] = self.shared[:, column] = self.own[:, column] = 0.0
+    def put(self, column: int, x: float) -> None:
+        """Give an unknown this value in every unit."""
+        self.shared[:, column], self.own[:, column] = (x, 0.0) if self._is_shared[column] else (0.0, x)
 
     def run(self, objective: Objective, tolerance: float, watch: Callable[["Search"], bool | None]) -> None:
         """Step until a step would gain less than `tolerance` for each parameter, or `watch` returns true."""
         self.best, self.passes = objective(self.values, self.groups >= 0), self.passes + 1
-        radius, own_radius = torch.ones_like(self.shared[:, 0]), torch.ones_like(self.own[:, 0])
-        stretch, count = (
-            torch.ones_like(radius),
-            self._is_shared.sum() + self.total(self._is_own.sum().expand(len(self.own))),
-        )
+        radius, own_radius = torch.ones_like(self.shared), torch.ones_like(self.own)
+        stretch = torch.ones_like(radius[:, 0])
+        count = self._is_shared.sum() + self.total(self._is_own.sum().expand(len(self.own)))
         self.converged = torch.zeros_like(self.converged)
         for _ in range(_MOST_STEPS):
             if watch(self):
                 return
             self._learn_spread()
             gain, noise = self._promise(self._system(self.best, self.best.curvature, 1.0, 1.0))
-            self.converged = gain < tolerance * count + noise / 2
             # Where even the shortest step loses, this is a kink. It is the peak if little is promised.
-            stalled = radius < _NARROWEST
-            self.converged |= stalled & (gain < count + noise)
+            stalled = radius.amax(dim=1) < _NARROWEST
+            self.converged = (gain < tolerance * count + noise / 2) | (stalled & (gain < count + noise))
             if (done := self.converged | stalled).all():
                 return
-            system = self._system(self.best, self.best.curvature, radius[:, None], own_radius[:, None])
-            before = self.shared, self.own, self._penalised(self.best)
+            system = self._system(self.best, self.best.curvature, radius, own_radius)
+            shared, own, before = self.shared, self.own, self._penalised(self.best)
             self._move(system, stretch * ~done, radius, own_radius)
             trial, self.passes = objective(self.values, ~done[self.groups]), self.passes + 1
             slack = tolerance / 10 + 2 * self.total(self.best.variance).sqrt()
-            accepted = ~done & (self._penalised(trial) > before[2] - slack)
-            left, own_left = self._slope_left(system, trial, *before[:2])
-            radius = _resized(radius, left.where(accepted, -torch.inf)).where(~done, radius)
-            own_radius = _resized(own_radius, own_left).minimum(radius[self.groups] * 4)
-            stretch = (stretch / (1 - left.clamp(max=0.5))).clamp(1, 4).where(accepted, 1.0)
-            kept = accepted[self.groups]
-            self.shared, self.own = (
-                self.shared.where(accepted[:, None], before[0]),
-                self.own.where(kept[:, None], before[1]),
+            accepted = ~done & (self._penalised(trial) > before - slack)
+            kept, (shared_end, own_end) = accepted[self.groups], self._gradients(trial)
+            # The slope along the step, unknown by unknown, at its start and its end.
+            slopes = torch.stack([system.shared_gradient, shared_end]) * (self.shared - shared)
+            own_slopes = torch.stack([system.own_gradient, own_end]) * (self.own - own)
+            start, end = slopes.sum(dim=2) + self.total(own_slopes.sum(dim=2).T).T
+            radius = _resized(radius, slopes, accepted).where(~done[:, None], radius)
+            own_radius = _resized(own_radius, own_slopes, kept)
+            stretch = (
+                (stretch / (1 - (end / start).clamp(max=0.5)))
+                .nan_to_num(1.0)
+                .clamp(1, 4)
+                .where(accepted, 1.0)
             )
-            self.best = Evaluation(
-                *(
-                    new.where(kept.view(-1, *[1] * (new.dim() - 1)), old)
-                    for new, old in zip(trial, self.best, strict=True)
-                )
-            )
+            self.shared, self.own = _either(accepted, self.shared, shared), _either(kept, self.own, own)
+            self.best = Evaluation(*map(partial(_either, kept), trial, self.best))
 
     def _priors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Return the shared values' distances from their priors and the precisions, and then the own."""
@@ -193,7 +195,7 @@ class Search:
 
         def movable(values: Tensor, gradient: Tensor) -> Tensor:
             rising, falling = values < self.high - _EDGE, values > self.low + _EDGE
-            return (rising & falling) | rising.where(gradient > 0, falling)
+            return ((rising & falling) | rising.where(gradient > 0, falling)) & ~self.held
 
         shared = (self._is_shared & movable(self.shared, shared_gradient)).double()
         own = (self._is_own & movable(self.values, own_gradient)).double()
@@ -230,26 +232,12 @@ class Search:
 
     def _move(self, system: _System, stretch: Tensor, radius: Tensor, own_radius: Tensor) -> None:
         def within(step: Tensor, radius: Tensor) -> Tensor:
-            return step / (step.abs().amax(dim=1) / radius).clamp(min=1)[:, None]
+            return step / (step.abs() / radius).amax(dim=1, keepdim=True).clamp(min=1)
 
         shared = self.shared + within(system.shared_step * stretch[:, None], radius)
         self.shared = shared.clamp(self.low, self.high) * self._is_shared
         self.own = self.own + within(system.own_step * stretch[self.groups, None], own_radius)
         self.own = (self.values.clamp(self.low, self.high) - self.shared[self.groups]) * self._is_own
-
-    def _slope_left(
-        self, system: _System, trial: Evaluation, shared: Tensor, own: Tensor
-    ) -> tuple[Float[Tensor, " group"], Float[Tensor, " unit"]]:
-        """Return the slope along the step at its end, as a share of that at its start: 0 is ideal."""
-        slopes = []
-        for shared_gradient, own_gradient in (
-            (system.shared_gradient, system.own_gradient),
-            self._gradients(trial),
-        ):
-            each = (own_gradient * (self.own - own)).sum(dim=1)
-            slopes.append((self.total(each) + (shared_gradient * (self.shared - shared)).sum(dim=1), each))
-        group, unit = (end / start.clamp(min=1e-12) for start, end in zip(*slopes, strict=True))
-        return group.nan_to_num(-torch.inf), unit.nan_to_num(-torch.inf)
 
     def _learn_spread(self) -> None:
         """Set the pooled parameters' SDs from the units' values and errors, by MacKay's rule."""
@@ -287,8 +275,10 @@ class Search:
         pooled = (
             1 - _diagonal(self._unit_covariance(system, own_only=True)) / self.spread[self.groups] ** 2
         ).clamp(0, 1)
-        free = self.total(pooled.where(self._pooled, (self._is_own & self.informed).double()).sum(dim=1))
-        return Uncertainty(shared, units, free + self._is_shared.sum() + self._pooled.sum())
+        free = self.total(
+            pooled.where(self._pooled, (self._is_own & self.informed & ~self.held).double()).sum(dim=1)
+        )
+        return Uncertainty(shared, units, free + (self._is_shared & ~self.held).sum() + self._pooled.sum())
 
     def _information(self) -> Matrices:
         """Return the information with no direction below 0 in any unit or, if all is shared, in the sum."""
@@ -300,6 +290,15 @@ class Search:
         return vectors @ values.clamp(min=0).diag_embed() @ vectors.mT
 
 
-def _resized(radius: Tensor, slope_left: Tensor) -> Tensor:
-    factor = torch.where(slope_left < -1, 0.25, torch.where(slope_left < -0.4, 0.5, 2.0))
-    return (radius * factor).clamp(max=_WIDEST)
+def _either(first: Bool[Tensor, " row"], new: Tensor, old: Tensor) -> Tensor:
+    return new.where(first.view(-1, *[1] * (new.dim() - 1)), old)
+
+
+def _resized(
+    radius: Vectors, slopes: Float[Tensor, "2 unit unknown"], accepted: Bool[Tensor, " unit"]
+) -> Vectors:
+    """Shrink the radii of the unknowns that overshot. The others go on, so one cannot hold up the rest."""
+    start, end = slopes
+    overshot = (end < -0.4 * start.abs()) & (end.sum(dim=1) < -0.4 * start.sum(dim=1))[:, None]
+    factor = _either(accepted, torch.where(overshot, 0.4, 2.0), torch.where(overshot, 0.15, 0.5))
+    return (radius * factor).clamp(1e-9, _WIDEST)

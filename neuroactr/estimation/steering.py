@@ -226,7 +226,7 @@ class _SteeredContest(Contest):
         assert course.timing and course.tail is not None
         timing, shape = course.timing.pick(rows.agents), self._latency_shape(rows)
         rest = self._steering.lab.trial_time(rows).detach() + course.tail[rows.agents]
-        tangent = Tangent(*race, *shape, *timing[3:], rest.clone().requires_grad_())
+        tangent = Tangent(*race, *shape, *timing[3:], rest.clone().requires_grad_(self._core.differentiable))
         *leaves, others = (leaf.double() for leaf in tangent.leaves)
         timing, others = Timing(*timing[:3], *leaves[5:]), others[:, None]
         # The edges move with the residual, or else its gradient would be a difference of large terms.

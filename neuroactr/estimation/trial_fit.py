@@ -14,7 +14,7 @@ from torch import Tensor
 from neuroactr.estimation.derivatives import agents_at_once, jacobian_columns, leaves_of
 from neuroactr.estimation.diagnosis import refuse_idle
 from neuroactr.estimation.following import Followed, Study, follow
-from neuroactr.estimation.observation import IMPOSSIBLE
+from neuroactr.estimation.observation import IMPOSSIBLE, OBSERVATION
 from neuroactr.estimation.search import Evaluation, Search, Vectors
 from neuroactr.estimation.unknowns import Unknown, natural_values
 from neuroactr.io.errors import NeuroactrError
@@ -23,6 +23,7 @@ from neuroactr.io.tables import flags, refuse
 BLUR = 0.02  # seconds
 _ROUGH, _FINE = 0.1, 0.01  # gains in log-likelihood, for each parameter, that are not worth a step
 _FEWEST = 4  # particles: two halves, each with a baseline
+_PRIOR_SLOPE = 2.0
 _PROBED = 64  # episodes
 _EXACT = 1e-6  # a variance of the log-likelihood that is only rounding
 _AGENTS = 1 << 15  # that a fit of little data may use for its particles
@@ -66,10 +67,16 @@ class TrialFit:
                 refuse_idle(self.unknowns, search.best)
             return not self.blurred and self._too_sharp()
 
-        search.run(partial(self.evaluate, self.training, rough), _ROUGH, too_sharp)
+        # The skew waits: while the rest is far off, it only bends to make up for that.
+        search.held = torch.tensor([u.name == "residual-skew" and not u.asked for u in self.unknowns])
+        training = partial(self.evaluate, self.training, rough)
+        search.run(training, _ROUGH, too_sharp)
         if too_sharp(search):
             self._blur()
-            search.run(partial(self.evaluate, self.training, rough), _ROUGH, show)
+            search.run(training, _ROUGH, show)
+        elif search.held.any():
+            search.held = torch.zeros_like(search.held)
+            search.run(training, _ROUGH, show)
         if rough == 1:  # other values may bring out what the start did not
             self.particles = self._particles(particles)
         first = search.passes + 1
@@ -82,16 +89,14 @@ class TrialFit:
         search.run(partial(self.evaluate, self.fitted, self.particles), _FINE, note)
 
     def _too_sharp(self) -> bool:
-        """Simulated times have no residual, and end at the slowest retrieval: an edge with no gradient."""
-        study, values = self.study, natural_values(self.unknowns, self.search.values.T)
-        noisy = "ans" in values or study.context.fixed.get("ans", study.context.model.parameters.get("ans"))
-        spread = values.get("residual-spread")
-        return bool(noisy) and spread is not None and bool(spread.median() < 2 * BLUR)
+        """Simulated times have no residual. A gradient then sees neither their edges nor a perfect fit."""
+        spread = natural_values(self.unknowns, self.search.values.T).get("residual-spread")
+        return spread is not None and bool(spread.median() < 2 * BLUR)
 
     def _blur(self) -> None:
         for column, unknown in enumerate(self.unknowns):
-            if unknown.name == "residual-skew" and not unknown.asked:
-                self.search.hold_at_zero(column)
+            if unknown.name == "residual-spread":
+                self.search.put(column, unknown.scale.on_line(1.2 * BLUR))
         trials = self.study.trials
         noise = np.random.default_rng(self.study.context.seed).normal(0, BLUR, len(trials.table))
         table = trials.table.assign(rt=(trials.table["rt"] + noise).clip(lower=0))
@@ -157,8 +162,20 @@ class TrialFit:
             ]
         else:
             mean = mean / (sizes[:, None] + 1)
-        return result._replace(
-            curvature=result.curvature - sizes[:, None, None] * mean[:, :, None] * mean[:, None, :]
+        curvature = result.curvature - sizes[:, None, None] * mean[:, :, None] * mean[:, None, :]
+        return result._replace(curvature=curvature + self._rare_curvature(result.gradient).diag_embed())
+
+    def _rare_curvature(self, gradient: Vectors) -> Vectors:
+        """The log-odds of a rare lapse curve as much as they slope, which no product of gradients shows.
+
+        That matters only near the peak, where the slope is the prior's.
+        """
+        search, unknowns = self.search, self.unknowns
+        rare = torch.tensor([each.name in OBSERVATION and each.scale.kind == "logit" for each in unknowns])
+        shared = torch.tensor([each.sharing == "shared" for each in unknowns])
+        totals, sizes = (search.total(each)[search.groups] for each in (gradient, torch.ones_like(gradient)))
+        return rare * ((-totals).clamp(0, _PRIOR_SLOPE) / sizes).where(
+            shared, (-gradient).clamp(0, _PRIOR_SLOPE)
         )
 
     def _check(self, episodes: Tensor, scores: Tensor, slopes: Tensor) -> None:

@@ -17,7 +17,7 @@ from neuroactr.engine.networks import vocabulary
 from neuroactr.engine.task import Task, response_name
 from neuroactr.estimation.data import read_seconds
 from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
-from neuroactr.io.tables import flags, need_columns, numbers, refuse, source_of, texts
+from neuroactr.io.tables import flags, meanings, need_columns, numbers, refuse, source_of, texts
 from neuroactr.language.model import Model
 from neuroactr.language.values import String
 from neuroactr.tasks.table import TableTask
@@ -81,17 +81,21 @@ def read_trials(
         raise NeuroactrError(f"a timeout must be a number of seconds above 0, not {timeout}.")
     times = read_seconds(table) if timeout or not choices_only else None
     choices = _choices(table, task, model, labels)
-    late = times >= timeout if times is not None and timeout else choices.isna() & False
-    timed = times is not None and not choices_only and bool(times.notna().any())
     table = table.drop(columns=["scored", "time_limit"], errors="ignore").assign(
         participant=_participants(table),
-        choice=choices.mask(late),
-        rt=times.where(choices.notna() & ~late) if times is not None and timed else np.nan,
+        choice=choices,
+        rt=np.nan if times is None else times.where(choices.notna()),
         source=range(len(table)),
         missing=flags(table, "missing").fillna(False) if "missing" in table else False,
     )
     table = _in_order(table, task.episodes(table))
     follower, script = task.following(table, int(table["step"].max()) + 1)
+    # Agents follow a late response, since it had its outcome, but it is scored as none.
+    late = table["rt"] >= (timeout or math.inf)
+    table = table.assign(
+        choice=table["choice"].mask(late), rt=np.nan if choices_only else table["rt"].mask(late)
+    )
+    timed = bool(table["rt"].notna().any())
     limits = numbers(script, "time_limit", allow_missing=True) if "time_limit" in script else np.nan
     table = table.assign(time_limit=limits).fillna({"time_limit": math.inf})
     advice = "the trial's time limit is shorter. To count slow responses as time-outs, give --timeout"
@@ -120,7 +124,7 @@ def _participants(table: pd.DataFrame) -> pd.Series | str:
 
 def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> pd.Series:
     """Return the responses under the task's names for them. An empty label of ours stands for none."""
-    cells, others = texts(table, "choice"), _other_responses(task, model)
+    cells, others = meanings(table, "choice"), _other_responses(task, model)
     names = {**task.labels, **{option.lower(): option for option in task.options}}
     renamed = {
         str(each).strip().lower(): str(ours).strip().lower()
@@ -129,7 +133,7 @@ def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> p
     }
     found: dict[str, str | None] = {}
     for cell in cells.dropna().unique():
-        key = renamed.get(cell.lower(), cell.lower())
+        key = renamed.get(cell, cell)
         name = names.get(key) or names.get(key := response_name(key))
         if key and not name and key not in others:
             hint = f"{suggest(key, task.options)} " if task.options else ""
@@ -163,7 +167,7 @@ def _in_order(table: pd.DataFrame, episodes: pd.Series | None) -> pd.DataFrame:
     )
     # An episode's numbers either start afresh, or go on from those of the one before.
     first = trial.groupby(episode).transform("min")
-    afresh = episodes is None or (episode.duplicated().any() and first.median() == 1)
+    afresh = episodes is None or keys[["person"]].assign(trial=trial).duplicated().any()
     step = (trial - (1 if afresh else first)).to_numpy()
     ordered = table.assign(episode=episode.to_numpy(), step=step, trial=trial.to_numpy(), absent=False)
     lengths = ordered.groupby("episode")["step"].max().to_numpy() + 1

@@ -23,6 +23,7 @@ _HEADER_SEARCH_ROWS = 50
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
 _THOUSANDS_OR_DECIMAL = r"[+-]?[1-9]\d{0,2},\d{3}"
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"
+_NO_NUMBER = ("na", "nan", "n/a")
 _FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
@@ -73,11 +74,12 @@ def source_of(table: pd.DataFrame) -> str:
 
 def need_columns(table: pd.DataFrame, *names: str) -> None:
     """Raise an error unless people's data have these columns."""
+    found = ", ".join(table.attrs.get("own columns", table.columns)[:30])[:300]
     for name in names:
         if name not in table:
             raise NeuroactrError(
                 f"{source_of(table)}: there is no column '{name}'. If it has another name, say so, as with "
-                f"--column {name}=THEIRS. Found: {', '.join(table.columns[:30])[:300]}."
+                f"--column {name}=THEIRS. Found: {found}."
             )
 
 
@@ -85,6 +87,11 @@ def texts(table: pd.DataFrame, column: str) -> pd.Series:
     """Return a column as text. Whole numbers stay whole, though pandas makes floats of them."""
     cells = table[column]
     return _text(cells.convert_dtypes() if pd.api.types.is_float_dtype(cells) else cells)
+
+
+def meanings(table: pd.DataFrame, column: str) -> pd.Series:
+    """Return text that is the same for cells that mean the same, such as `F` and `f`, or `5` and `5.0`."""
+    return texts(table, column).str.lower().str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
 
 
 def numbers(table: pd.DataFrame, column: str, *, allow_missing: bool = False) -> pd.Series:
@@ -96,6 +103,8 @@ def numbers(table: pd.DataFrame, column: str, *, allow_missing: bool = False) ->
         values = cells.astype(float)
     else:
         text = _text(cells).str.replace("\N{MINUS SIGN}", "-")
+        if allow_missing:
+            cells = text = text.mask(text.str.lower().isin(_NO_NUMBER))
         comma = text.str.contains(",", regex=False).fillna(False)
         unclear = text.str.fullmatch(_THOUSANDS_OR_DECIMAL).fillna(False)
         if not (comma & ~unclear).any():

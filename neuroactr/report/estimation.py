@@ -1,5 +1,6 @@
 """The results of a fit as files, with a report that shows the data against the model."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -42,9 +43,12 @@ def describe_estimate(result: Estimate) -> str:
     scores = result.scores
     criteria = f"AIC {scores['aic']:,.1f}, BIC {scores['bic']:,.1f}."
     if "means" in scores:
+        left_out = {
+            name: "" if math.isnan(deviation) else f" ({deviation:.3f} leaving each out)"
+            for name, deviation in scores["leave_one_out_deviation"].items()
+        }
         fits = "; ".join(
-            f"{name} {deviation:.3f} ({scores['leave_one_out_deviation'][name]:.3f} leaving each out)"
-            for name, deviation in scores["mean_deviation"].items()
+            f"{name} {each:.3f}{left_out[name]}" for name, each in scores["mean_deviation"].items()
         )
         return f"Fitted to {scores['means']:,} means. Mean deviation: {fits}. {criteria}"
     people, trials = _count(scores["participants"], "participant"), _count(scores["trials"], "trial")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import need_columns, numbers, refuse, texts
+from neuroactr.io.tables import meanings, need_columns, numbers, refuse, texts
 from neuroactr.language.model import Feature, Sound
 from neuroactr.language.values import String, Value
 from neuroactr.tasks.columns import Columns
@@ -63,12 +63,13 @@ class Design:
         self.blocks = pd.factorize(pd.Series(self._cells("block")), use_na_sentinel=False)[0].tolist()
         self._refuse_empty_trials()
 
-    def rows_of(self, trials: pd.DataFrame, in_order: bool) -> pd.Series:
+    def rows_of(self, trials: pd.DataFrame, in_order: bool, also: Iterable[str] = ()) -> pd.Series:
         """Return the row of the table that each of people's trials was, or NaN where that is not known.
 
         The columns that both have decide it and, if the table is given `in_order`, the trial's number.
+        `also` are further columns that change what a trial is like.
         """
-        controls = self._columns.controlling()
+        controls = [*self._columns.controlling(), *also]
         shared = [name for name in controls if name in trials]
         # Other columns, such as a probe's number, count too if the table has every combination of them.
         labels = [name for name in self._table if name in trials and name not in (*controls, *_NOT_LABELS)]
@@ -146,10 +147,10 @@ class Design:
 
 
 def _keys(table: pd.DataFrame, columns: list[str]) -> pd.Series:
-    """Return text that is the same for rows whose cells mean the same, such as `5` and `5.0`."""
+    """Return text that is the same for rows whose cells mean the same."""
     keys = pd.Series("", index=table.index, dtype="string")
     for name in columns:
-        keys += texts(table, name).fillna("").str.lower().str.replace(r"[.,]0*$", "", regex=True) + "\t"
+        keys += meanings(table, name).fillna("") + "\t"
     return keys
 
 

@@ -26,7 +26,7 @@ class Fan(TableTask):
     one is disabled for that trial. A model that has neither chooses its cue itself.
     """
 
-    name = "fan"
+    name, reads = "fan", ("cue",)
     model = Path(__file__).parent / "models" / "fan.lisp"
     # As unit 5 of the ACT-R 7 tutorial gives them, from Anderson, J. R. (1974). Retrieval of
     # propositional information from long-term memory. Cognitive Psychology, 5, 451-474.

@@ -43,6 +43,7 @@ class TableTask(Task):
     """
 
     maskable = True
+    reads: tuple[str, ...] = ()  # further columns on which a subclass's trials depend
     longest_trial = math.inf  # every trial has its time limit
 
     def __init__(
@@ -115,7 +116,7 @@ class TableTask(Task):
 
     def following(self, trials: pd.DataFrame, longest: int) -> tuple[Task, pd.DataFrame]:
         """Each trial is a row of the table. One that the data lack and the order does not fix is drawn."""
-        rows = self.design.rows_of(trials, in_order=not (self.shuffle or self.draws))
+        rows = self.design.rows_of(trials, not (self.shuffle or self.draws), self.reads)
         limits = pd.Series(self.design.durations).fillna(self.time_limit).reindex(rows).to_numpy()
         task = copy.copy(self)
         task.draws, task.ending = longest, replace(self.ending, words="")

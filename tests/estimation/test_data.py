@@ -131,3 +131,15 @@ def test_a_response_is_checked_where_the_task_lists_none(tmp_path):
 def test_a_column_of_the_users_does_not_unscore_trials():
     data = pd.DataFrame({"participant": 1, "choice": [*"fj"], "scored": [1, 0]})
     assert na.likelihood(calls("ff"), data).scored.all()
+
+
+def test_fan_trials_in_another_order_need_their_cue(fan):
+    with pytest.raises(na.NeuroactrError, match=r"no column 'cue'.* rt\.$"):
+        na.likelihood("fan", fan[::-1][["agent", "stimulus", "stimulus_2", "answer", "choice", "rt"]])
+
+
+def test_a_late_response_is_scored_as_none_and_still_followed(tmp_path):
+    text = "participant,game,choice,reward,rt\n1,1,1.0,20,3\n1,1,2.0,-20,3\n1,1,1.0,20,1\n1,1,NA,NA,NA\n"
+    options = {"labels": {"": "NA"}, "choices_only": True, "parameters": {"ans": None, "lapse": 0.03}}
+    chances = score(tmp_path, text, "bandit", timeout=2, **options).log_likelihood.exp()
+    assert chances.tolist() == pytest.approx([0.01, 0.01, 0.98, 0.01], abs=1e-4)

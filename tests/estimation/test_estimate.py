@@ -162,6 +162,19 @@ def test_a_fit_to_means_finds_the_parameters_behind_them():
     assert result.scores["mean_deviation"]["rt"] < 0.015
 
 
+def test_a_share_that_the_others_imply_is_not_counted_again():
+    both = pd.DataFrame({"trial": [1, 2, 3], "f": [0.5, 0.7, 0.8], "j": [0.5, 0.3, 0.2]})
+    assert na.estimate(calls("fff"), both, free=["egs"], agents=200).scores["means"] == 3
+
+
+def test_times_with_no_noise_at_all_are_fitted():
+    task, quiet = recalls(["one", "two"] * 20), {"ans": None}
+    data = na.simulate(task, agents=5, parameters={**quiet, "lf": 0.9}).trials
+    result = na.estimate(task, data, free=["lf"], parameters=quiet)
+    assert result.settings["converged"]
+    assert 0.8 < result.parameters.loc["lf", "low"] < 0.9 < result.parameters.loc["lf", "high"] < 1
+
+
 def test_a_fit_to_published_means_improves_on_its_start():
     task, start = na.ProbabilityLearning(), {"egs": 2.5}
     before = task.means(na.simulate(task, agents=500, parameters=start).trials)["heads"] - task.human["heads"]
