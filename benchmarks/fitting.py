@@ -68,7 +68,7 @@ def race(
     return time.process_time() - began, len(seen), min(seen)
 
 
-def compare(task: na.Task, people: pd.DataFrame, free: list[str], agents: int) -> None:
+def compare(task: na.Task, people: pd.DataFrame, free: list[str], agents: int, seed: int) -> None:
     model = task.model if isinstance(task.model, na.Model) else na.load_model(task.model)
     scales = [unknown.scale for unknown in unknowns_of(Freedom(free).spelt(model), model, {})]
     unit, *measures = people.columns
@@ -76,7 +76,7 @@ def compare(task: na.Task, people: pd.DataFrame, free: list[str], agents: int) -
     def deviation(values: list[float]) -> float:
         """The geometric mean of the measures' mean deviations, which is what `estimate` makes least."""
         trials = na.simulate(
-            task, model, agents=agents, parameters=dict(zip(free, values, strict=True)), seed=0
+            task, model, agents=agents, parameters=dict(zip(free, values, strict=True)), seed=seed
         ).trials
         misses = task.means(trials).set_index(unit)[measures] - people.set_index(unit)
         return float(np.exp(np.log(misses.fillna(1).pow(2).mean()).mean() / 2))
@@ -102,7 +102,7 @@ def compare(task: na.Task, people: pd.DataFrame, free: list[str], agents: int) -
 
     cost(start)  # so that nobody pays for first use
     began = time.process_time()
-    fit = na.estimate(task, people, model, free=free, agents=agents)
+    fit = na.estimate(task, people, model, free=free, agents=agents, seed=seed)
     ours, reached = time.process_time() - began, deviation(fit.parameters["estimate"].tolist())
     print(f"{len(free)} free parameters, {agents:,} agents. Mean deviation at the start: {cost(start):.4f}")
     print(f"  gradient     {reached:.4f} in {ours:6.1f} s, {fit.settings['passes']} passes", flush=True)
@@ -119,5 +119,8 @@ if __name__ == "__main__":
     problems = {"recall": recall, "sticks": sticks}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problem", nargs="?", choices=problems, default="recall")
+    parser.add_argument("--seeds", type=int, default=5)
     torch.set_num_threads(1)
-    compare(*problems[parser.parse_args().problem]())
+    given = parser.parse_args()
+    for seed in range(given.seeds):
+        compare(*problems[given.problem](), seed)

@@ -50,7 +50,7 @@ def estimate(
     A name in `per_participant`, `per_condition` or `pooled` is free too. `parameters` fixes others, and gives
     free ones their start. `columns` and `labels` map our names of columns and responses to theirs. The last
     `holdout` of each participant's trials is scored before it is fitted. A fit to means simulates `agents`,
-    and tries this many `starts`: by default 1, or 7 if its parameters turn out to trade off.
+    and tries this many `starts`: by default 1, or 7 if it is poor and its parameters trade off.
     """
     began, task = time.perf_counter(), load_task(task)
     if data is None and task.human is None:

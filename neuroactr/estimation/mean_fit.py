@@ -26,6 +26,7 @@ from neuroactr.tasks.supervision import Supervisor
 _PARTS = 8  # of the agents, whose scatter shows the Monte Carlo noise
 _FEW = 1000  # agents, which are enough while the peak is far
 _DECISIVE = 0.99  # a mean with more leverage decides a parameter alone, so nothing else predicts it
+_MISSES = 36  # with `Evaluation.variance`, it marks misses of three times the noise
 _NUDGE = 1e-4
 _ROUGH, _FINE = 0.03, 0.003  # gains in log-likelihood, for each parameter, that are not worth a step
 _STARTS, _FARTHEST = 7, 3.0  # and how far from the first the others may be, on the unknowns' lines
@@ -67,8 +68,10 @@ class MeanFit:
         few = partial(self.evaluate, _FEW if self._agents > 2 * _FEW else self._agents)
         best, origin = self.search, self.search.shared
         best.run(few, _ROUGH, watch)
-        # Parameters that trade off make a landscape of ridges, on which one start may well miss the peak.
-        self.starts = starts or (_STARTS if tangles(best.uncertainty().shared) else 1)
+        # Parameters that trade off make ridges, on which one start may well miss the peak. That is worth
+        # knowing only if the misses are well above the simulation's own noise.
+        poor = best.best.variance * _MISSES < len(self.points)
+        self.starts = starts or (_STARTS if poor and tangles(best.uncertainty().shared) else 1)
         offsets = qmc.LatinHypercube(len(self.unknowns), seed=self._context.seed).random(self.starts - 1)
         for offset in _FARTHEST * (2 * torch.tensor(offsets) - 1):
             passes, self.search = self.search.passes, Search(self.unknowns, best.groups)
@@ -163,7 +166,7 @@ class MeanFit:
             if moved := {
                 n: table[n] + _NUDGE * d.cpu().numpy()[rows]
                 for n, d in zip(times, drifts, strict=True)
-                if n in measures
+                if n in measures and d.any()
             }:
                 after = self.task.measured(table.assign(**moved)).reindex(columns=measures, fill_value=0)
                 columns[-1] = columns[-1] + (after.to_numpy(dtype=float) - columns[1]) / _NUDGE

@@ -131,7 +131,7 @@ class Search:
         count = self._is_shared.sum() + self.total(self._is_own.sum().expand(len(self.own)))
         self.converged = torch.zeros_like(self.converged)
         for _ in range(_MOST_STEPS):
-            if watch(self):
+            if watch(self) or self.best.value.isnan().any():  # a start so far off that a mean is missing
                 return
             self._learn_spread()
             gain, noise = self._promise(self._system(self.best, self.best.curvature, 1.0, 1.0))

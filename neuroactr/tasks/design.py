@@ -72,7 +72,9 @@ class Design:
         controls = [*self._columns.controlling(), *also]
         shared = [name for name in controls if name in trials]
         # Other columns, such as a probe's number, count too if the table has every combination of them.
-        labels = [name for name in self._table if name in trials and name not in (*controls, *_NOT_LABELS)]
+        labels = [
+            name for name in self._table.columns if name in trials and name not in (*controls, *_NOT_LABELS)
+        ]
         present = trials[~trials["absent"]]
         for name in labels:
             if _keys(present, [*shared, name]).isin(_keys(self._table, [*shared, name])).all():

@@ -162,6 +162,13 @@ def test_a_fit_to_means_finds_the_parameters_behind_them():
     assert result.scores["mean_deviation"]["rt"] < 0.015
 
 
+def test_a_start_at_which_no_agent_answers_is_passed_over():
+    means = pd.DataFrame({"goal_cue": ["one", "two"], "rt": [0.75, 0.66]})
+    options = {"parameters": {"ans": 0.05}, "agents": 50, "starts": 6}
+    result = na.estimate(recalls(["one", "two"], by="goal_cue"), means, free=["only:base-level"], **options)
+    assert result.parameters["estimate"].item() == pytest.approx(math.log(0.6 / (0.75 - 0.31)), abs=0.06)
+
+
 def test_a_share_that_the_others_imply_is_not_counted_again():
     both = pd.DataFrame({"trial": [1, 2, 3], "f": [0.5, 0.7, 0.8], "j": [0.5, 0.3, 0.2]})
     assert na.estimate(calls("fff"), both, free=["egs"], agents=200).scores["means"] == 3
