@@ -1,9 +1,9 @@
-"""Times a task on a GPU and on one CPU core, cold and warm, and then under each driver.
+"""Times a task on a GPU, cold and warm, and then under each driver.
 
     python benchmarks/gpu.py building-sticks --agents 10000 1000000
 
 Cold is the first `simulate` of a new process, which starts CUDA, and warm is the second. Both include
-the table of trials. A driver's first run includes capturing or compiling, and its second is a `restart`.
+the table of trials. A driver's first run includes capturing, and its second is a `restart`.
 """
 
 import argparse
@@ -53,15 +53,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("task", nargs="?", default="building-sticks")
     parser.add_argument("--agents", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
-    parser.add_argument("--drivers", nargs="*", default=["indexed", "phased", "masked"], help="or compiled")
-    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--drivers", nargs="*", default=["indexed", "phased", "masked"])
+    parser.add_argument("--device", default="cuda", help="or cpu, for one core of the same machine")
     given = parser.parse_args()
     if given.device == "cuda" and not torch.cuda.is_available():
         print("There is no GPU, so nothing was measured.")
         return
 
     fewest = min(given.agents)
-    cases = [(fewest, "cpu", None), *((agents, given.device, None) for agents in given.agents)]
+    cases = [(agents, given.device, None) for agents in given.agents]
     cases += [(fewest, given.device, driver) for driver in given.drivers]
     print("   agents device    driver   cold s   warm s  agents /s  peak GB")
     for agents, device, driver in cases:

@@ -8,7 +8,7 @@ import torch
 from neuroactr.io.errors import NeuroactrError
 
 # A GPU spends its time launching kernels until the batch is large.
-_GPU_AGENTS = 50_000
+_GPU_AGENTS, _GPU_AGENTS_REPLAYED = 50_000, 10_000
 _GPU_BYTES = 80_000  # of the card for each agent
 _THREADED_ELEMENTS = 5_000_000
 
@@ -42,10 +42,14 @@ def largest_block(device: torch.device) -> int:
     return torch.cuda.get_device_properties(device).total_memory // _GPU_BYTES
 
 
-def choose_device(name: str | torch.device, agents: int) -> torch.device:
-    """Return the named device or, for "auto", a GPU if there is one and the batch is large."""
+def choose_device(name: str | torch.device, agents: int, *, replayed: bool = False) -> torch.device:
+    """Return the named device or, for "auto", a GPU if there is one and the batch is large.
+
+    A GPU pays sooner for a run that can be `replayed` as CUDA graphs.
+    """
     if name == "auto":
-        return torch.device("cuda" if agents >= _GPU_AGENTS and torch.cuda.is_available() else "cpu")
+        least = _GPU_AGENTS_REPLAYED if replayed else _GPU_AGENTS
+        return torch.device("cuda" if agents >= least and torch.cuda.is_available() else "cpu")
     try:
         device = torch.device(name.lower() if isinstance(name, str) else name)
     except RuntimeError:

@@ -1,19 +1,18 @@
 """The ways of taking steps, and the choice among them. All give the same results."""
 
-from collections.abc import Callable
 from typing import Literal, get_args
 
 import torch
 
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.pacing import Pacer
-from neuroactr.engine.replay import Replay, compiled
+from neuroactr.engine.replay import Replay
 from neuroactr.engine.rows import Indexed, Masked, Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.tape import NeedsHostError, record
 from neuroactr.io.errors import NeuroactrError, suggest
 
-Driver = Literal["auto", "indexed", "masked", "phased", "compiled"]
+Driver = Literal["auto", "indexed", "masked", "phased"]
 
 STEPS = 8  # between two looks by the host
 _BEFORE_CAPTURE = 96  # indexed steps, so that a short run does not pay for capturing
@@ -36,7 +35,7 @@ class Stepper:
     def forget(self) -> None:
         """Drop what was captured, since a task may have changed its tables."""
         self.driver: Driver = "indexed" if self._wanted == "auto" else self._wanted
-        self.replay: Callable[[], None] | None = None
+        self.replay: Replay | None = None
         self._captured: list[torch.Tensor] = []
         self._steps = 0
 
@@ -70,7 +69,7 @@ class Stepper:
     def _paced(self) -> Pacer | None:
         # Unless idle work is skipped, a step costs the same whatever the agents do, and waiting adds steps.
         records = self._engine.lab.records
-        if records is None or self._state.count == 1 or self.driver in ("masked", "compiled"):
+        if records is None or self._state.count == 1 or self.driver == "masked":
             return None
         self._pacer = self._pacer or Pacer(records.done, self._state)
         return self._pacer
@@ -88,15 +87,10 @@ class Stepper:
             self._engine.reserve(state, 4 * STEPS)  # as it must be done again whenever the state grows
             self._paced()
             try:
-                self.replay, self._captured = self._recorded(), list(state.tensors)
+                calls = record(Masked(state, self._agents), self._step)
+                self.replay = Replay(calls, self._agents.device, gated=self.driver == "phased")
+                self._captured = list(state.tensors)
             except (NeedsHostError, torch.OutOfMemoryError) as error:
                 self.reason = str(error)
         if self.reason and self.driver != "masked":
             self.driver = "indexed"
-
-    def _recorded(self) -> Callable[[], None]:
-        everyone = Masked(self._state, self._agents)
-        calls = record(everyone, self._step)
-        if self.driver == "compiled":
-            return compiled(self._state, self._step)
-        return Replay(calls, self._agents.device, gated=self.driver == "phased")

@@ -3,19 +3,13 @@
 import bisect
 import math
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from neuroactr.engine.rows import Masked
-from neuroactr.engine.state import State
 from neuroactr.engine.tape import Branch, Call, NeedsHostError, Store, View, aten
-
-if TYPE_CHECKING:
-    from torch.fx import GraphModule
 
 # An estimate of what it costs to ask the GPU whether a branch has any agent, in small kernels.
 _GATE = 24
@@ -179,30 +173,6 @@ class Replay:
             else:
                 item.graph.replay()
                 self._waiting = self._waiting or bool(item.tested)
-
-
-def traced(state: State, step: Callable[[Masked], None]) -> "GraphModule":
-    """Return a masked step as one graph that changes the state's tensors, which are its arguments."""
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    def on_tensors(*tensors: Tensor) -> None:
-        step(Masked(State(list(tensors)), torch.arange(state.count, device=tensors[0].device)))
-
-    graph = make_fx(on_tensors)(*state.detach().tensors)
-    graph.graph.eliminate_dead_code()
-    graph.recompile()
-    return graph
-
-
-def compiled(state: State, step: Callable[[Masked], None]) -> Callable[[], None]:
-    """Return a masked step that `torch.compile` has fused and, on a GPU, a CUDA graph replays."""
-    fused, tensors = torch.compile(traced(state, step), fullgraph=True, dynamic=False), list(state.tensors)
-    fused(*state.detach().tensors)
-    if not tensors[0].is_cuda:
-        return lambda: fused(*tensors)
-    with torch.cuda.device(tensors[0].device), torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        fused(*tensors)
-    return graph.replay
 
 
 def _laid_out(tensor: Tensor, view: View) -> Tensor:

@@ -90,7 +90,9 @@ def simulate(
     everyone = Agents(model, grid.agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
     folder = None if spill is None else Path(spill)
     with team(sharded) as processes, ExitStack() as files:
-        chosen, began = processes.device(choose_device(device, grid.agents)), time.perf_counter()
+        replayed = task.maskable and not (details or model.python_functions)
+        chosen = processes.device(choose_device(device, grid.agents, replayed=replayed))
+        began = time.perf_counter()
         supervisor, firings = Supervisor(task, grid.agents, spill=folder, collects=processes.rank == 0), 0
         tables = {
             "trials": Collection(

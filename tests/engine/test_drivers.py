@@ -10,10 +10,12 @@ import pytest
 import torch
 from conformance_checks import EXPECTED, FOLDER, check_deterministic
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import neuroactr as na
-from neuroactr.engine.replay import traced
+from neuroactr.engine.rows import Masked
 from neuroactr.engine.running import describe_agent
+from neuroactr.engine.state import State
 from neuroactr.engine.tape import record
 
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -81,8 +83,12 @@ def test_a_step_traces_as_one_graph_that_reads_nothing_back():
     task = TASKS[0]
     run, reference = (na.Agents(task.model, 3).start(task, driver=driver) for driver in ("masked", "indexed"))
     run.engine.reserve(run.state, 30)
+
+    def step(*tensors):
+        run.engine.step(Masked(State(list(tensors)), torch.arange(3)))
+
     with torch.no_grad():
-        graph = traced(run.state, run.engine.step)  # which fails on any value that Python asks for
+        graph = make_fx(step)(*run.state.detach().tensors)  # which fails on any value that Python asks for
         for _ in range(250):
             graph(*run.state.tensors)
             reference.engine.reserve(reference.state, 1)
@@ -126,14 +132,6 @@ def test_gradients_are_the_same_whatever_the_driver(device, driver):
     expected = gradient("cpu", "indexed")
     assert expected.abs().min() > 0
     torch.testing.assert_close(gradient(device, driver), expected, rtol=1e-3, atol=1e-5)  # the order of sums
-
-
-@GPU
-def test_a_compiled_step_does_the_same():
-    model = na.parse_model(COIN.format(action=""))
-    with torch.inference_mode():
-        run = na.Agents(model, 1000).to("cuda").start(driver="compiled").advance(2)
-    assert share_alike(run, na.Agents(model, 1000)(seconds=2)) >= 0.99
 
 
 @GPU
