@@ -11,7 +11,15 @@ from neuroactr.cli.main import main
 ROOT = Path(__file__).parents[1]
 RUN_ELSEWHERE = {"models.md"}
 # Other pages give commands for full-size runs.
-QUICK_COMMANDS = {"debugging.md", "estimation.md", "few-worlds.md", "induction.md", "networks.md", "running.md", "tasks.md"}
+QUICK_COMMANDS = {
+    "debugging.md",
+    "estimation.md",
+    "few-worlds.md",
+    "induction.md",
+    "networks.md",
+    "running.md",
+    "tasks.md",
+}
 PAGES = [
     page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if page.name not in RUN_ELSEWHERE
 ]
