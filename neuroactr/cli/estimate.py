@@ -4,7 +4,7 @@ import warnings
 from typing import Any
 
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
-from neuroactr.cli.parsing import command_parser
+from neuroactr.cli.parsing import add_folder_options, add_task_arguments, command_parser
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
 
@@ -26,12 +26,7 @@ def main(arguments: list[str]) -> None:
         "estimate", "Fit parameters to trials or means, and write a summary and a report."
     )
     add = parser.add_argument
-    add("task", type=str, help="A built-in task such as building-sticks, a table of trials, or a .py file.")
-    add(
-        "--model",
-        action="append",
-        help="A .lisp file in place of the task's own model. It repeats for several.",
-    )
+    add_task_arguments(parser)
     add(
         "--data",
         type=str | None,
@@ -65,8 +60,7 @@ def main(arguments: list[str]) -> None:
     add("--agents", type=int, default=6000, help="How many agents a fit to means simulates.")
     add("--starts", type=int | None, help="Of a fit to means. By default 1, or 7 if parameters trade off.")
     add_agent_options(parser, traces=False)
-    add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
-    add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
+    add_folder_options(parser)
     given = parser.parse_args(arguments)
     options: dict[str, Any] = agent_options(given) | {"seed": given.seed or 0}
     options |= {name: _names(given[name]) for name in _LISTS}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from jsonargparse import Namespace
 
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
-from neuroactr.cli.parsing import command_parser
+from neuroactr.cli.parsing import add_folder_options, command_parser
 from neuroactr.io.arguments import Parser
 from neuroactr.io.output import output_folder
 
@@ -68,8 +68,7 @@ def _parser() -> Parser:
     for name, meaning in _SETTINGS.items():
         add(f"--{name}", type=float | None, help=f"{meaning} Each learner has its default.")
     add_agent_options(parser, traces=False)
-    add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
-    add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
+    add_folder_options(parser)
     return parser
 
 

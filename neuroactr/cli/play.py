@@ -2,7 +2,7 @@
 
 from neuroactr.cli.head_options import add_head_options, given_head
 from neuroactr.cli.options import plain_messages
-from neuroactr.cli.parsing import command_parser
+from neuroactr.cli.parsing import add_folder_options, command_parser
 from neuroactr.io.output import output_folder
 
 _MOST_FOR_COMPARISON = {"agents": 2000, "untuned backbone": 100}
@@ -19,8 +19,7 @@ def main(arguments: list[str]) -> None:
     add("--untuned", action="store_true", help="Also show the whole backbone's play, without the head.")
     add("--model", type=str | None, help="A .lisp file for the ACT-R agents, in place of the task's own.")
     add("--seed", type=int, default=0)
-    add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
-    add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
+    add_folder_options(parser)
     given = parser.parse_args(arguments)
 
     from neuroactr.llm.play import play, task_for  # after parsing, so that --help is quick

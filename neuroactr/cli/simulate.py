@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from jsonargparse import Namespace
 
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
-from neuroactr.cli.parsing import command_parser
+from neuroactr.cli.parsing import add_folder_options, add_task_arguments, command_parser
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
 
@@ -19,12 +19,7 @@ def main(arguments: list[str]) -> None:
         "simulate", "Have agents do a task, and write their trials, a summary and a report."
     )
     add = parser.add_argument
-    add("task", type=str, help="A built-in task such as building-sticks, a table of trials, or a .py file.")
-    add(
-        "--model",
-        action="append",
-        help="A .lisp file in place of the task's own model. It repeats for several.",
-    )
+    add_task_arguments(parser)
     add("--agents", type=int, default=1000, help="How many agents do the task, at each point of a sweep.")
     add("--details", action="store_true", help="Also write every utility, activation and probability.")
     add(
@@ -34,8 +29,7 @@ def main(arguments: list[str]) -> None:
     )
     add("--seconds", type=float | None, help="With --agent, stop its trace after this much model time.")
     add_agent_options(parser)
-    add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
-    add("--overwrite", action="store_true", help="Replace earlier results in that folder.")
+    add_folder_options(parser)
     given = parser.parse_args(arguments)
 
     with plain_messages(given.task, given.functions):
