@@ -17,14 +17,13 @@ if __name__ == "__main__":
     parser.add_argument("--participants", type=int, default=200)
     parser.add_argument("--datasets", type=int, default=1)
     parser.add_argument("--sharing", choices=["free", "per_participant", "pooled"], default="free")
-    parser.add_argument("--blocks", type=int, default=8, help="Of 20 trials, in paired-associates.")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="auto")
     given = vars(parser.parse_args())
-    name, sharing, blocks = given.pop("task"), given.pop("sharing"), given.pop("blocks")
-    task, began = na.PairedAssociates(blocks) if name == "paired-associates" else name, time.process_time()
+    name, sharing = given.pop("task"), given.pop("sharing")
+    began = time.process_time()
     # In Building Sticks the choices fix the times.
     options = {sharing: [*TRUTHS[name]], "choices_only": name == "building-sticks", "progress": True}
-    print(na.recover(task, parameters=TRUTHS[name], **options, **given).summary.round(4).to_string())
+    print(na.recover(name, parameters=TRUTHS[name], **options, **given).summary.round(4).to_string())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"{time.process_time() - began:.0f} s of CPU, {peak:.2f} GB at most")
