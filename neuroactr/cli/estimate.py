@@ -58,7 +58,7 @@ def main(arguments: list[str]) -> None:
         help="For a likelihood that is not exact. By default, as its noise needs.",
     )
     add("--agents", type=int, default=6000, help="How many agents a fit to means simulates.")
-    add("--starts", type=int | None, help="Of a fit to means. By default 1, or 7 if parameters trade off.")
+    add("--starts", type=int | None, help="Of a fit to means. By default 1, or 7 where one may miss.")
     add_agent_options(parser, traces=False)
     add_folder_options(parser)
     given = parser.parse_args(arguments)

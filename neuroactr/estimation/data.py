@@ -12,7 +12,7 @@ Data = pd.DataFrame | str | Path
 
 _OTHER_NAMES = {"participant": ("agent", "subject"), "rt_ms": ("rt_(ms)", "rt_[ms]"), "rt_s": ("rt_(s)",)}
 _HEADER = ("participant", "agent", "subject", "trial", "block", "choice", "rt", "correct")
-_TIMES = ["rt_ms", "rt_s", "rt"]
+TIMES = ["rt_ms", "rt_s", "rt"]
 _LONGEST_TYPICAL = 60  # seconds; a median above this is probably in milliseconds
 
 
@@ -29,7 +29,7 @@ def read_data(data: Data, columns: Mapping[str, str], expected: tuple[str, ...] 
                 f"{source_of(table)}: there is no column '{theirs}'. {suggest(theirs, table.columns)}"
             )
     mapped = {ours: table[theirs] for ours, theirs in mapping.items()}
-    table = table.drop(columns=_TIMES if mapping.keys() & _TIMES else [], errors="ignore").assign(**mapped)
+    table = table.drop(columns=TIMES if mapping.keys() & TIMES else [], errors="ignore").assign(**mapped)
     for ours, others in _OTHER_NAMES.items():
         if ours not in table and (found := [name for name in others if name in table]):
             table = table.rename(columns={found[0]: ours})
@@ -39,7 +39,7 @@ def read_data(data: Data, columns: Mapping[str, str], expected: tuple[str, ...] 
 
 def read_seconds(table: pd.DataFrame) -> pd.Series | None:
     """Return any response times, from `rt` or `rt_s` in seconds, or from `rt_ms`."""
-    name = next((name for name in _TIMES if name in table), None)
+    name = next((name for name in TIMES if name in table), None)
     if name is None:
         return None
     times = numbers(table, name, allow_missing=True)

@@ -9,7 +9,7 @@ import torch
 
 from neuroactr.equations import Noise
 from neuroactr.estimation.context import Context
-from neuroactr.estimation.data import Data, read_data
+from neuroactr.estimation.data import TIMES, Data, read_data
 from neuroactr.estimation.job import Job
 from neuroactr.estimation.results import Estimate
 from neuroactr.estimation.search import Search
@@ -73,7 +73,7 @@ def estimate(
         elif timeout is not None:
             raise NeuroactrError("a timeout is for trials, and these data are means.")
         else:
-            times = ["rt", "rt_s", "rt_ms"] if choices_only else []
+            times = TIMES if choices_only else []
             result = job.fit_means(table.drop(columns=times, errors="ignore"), agents, starts, show)
     result.settings["seconds"] = time.perf_counter() - began
     return result

@@ -65,13 +65,13 @@ class TrialFit:
             show(search)
             if search.passes == 1:
                 refuse_idle(self.unknowns, search.best)
-            return not self.blurred and self._too_sharp()
+            return self._too_sharp()
 
         # The skew waits: while the rest is far off, it only bends to make up for that.
         search.held = torch.tensor([u.name == "residual-skew" and not u.asked for u in self.unknowns])
         training = partial(self.evaluate, self.training, rough)
         search.run(training, _ROUGH, too_sharp)
-        if too_sharp(search):
+        if self._too_sharp():
             self._blur()
             search.run(training, _ROUGH, show)
         elif search.held.any():
@@ -146,9 +146,9 @@ class TrialFit:
             leaves = leaves_of(x[trials.owners[episodes]].repeat(halves, 1))
             scores = self._follow(leaves, episodes, halves, particles // halves).log_likelihood
             slopes = torch.stack([column for (column,) in jacobian_columns([scores], leaves)], dim=2)
-            scores = scores.detach().unflatten(0, (halves, -1))
-            self._check(episodes, scores * counted[episodes], slopes.unflatten(0, (halves, -1)))
-            each = _summed(scores, slopes.unflatten(0, (halves, -1)), counted[episodes], held[episodes])
+            scores, slopes = (each.detach().unflatten(0, (halves, -1)) for each in (scores, slopes))
+            self._check(episodes, scores * counted[episodes], slopes)
+            each = _summed(scores, slopes, counted[episodes], held[episodes])
             totals = totals or [part.new_zeros(len(x), *part.shape[1:]) for part in each]
             for total, part in zip(totals, each, strict=True):
                 total.index_add_(0, trials.owners[episodes], part)
