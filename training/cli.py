@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import yaml  # type: ignore[import-untyped, unused-ignore]
 from jsonargparse import Namespace, get_loader
 from lightning.pytorch.cli import ArgsType, LightningArgumentParser, LightningCLI
-from lightning.pytorch.strategies import FSDPStrategy
-from lightning.pytorch.utilities import GradClipAlgorithmType, rank_zero_only
+from lightning.pytorch.utilities import rank_zero_only
 
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError, suggest
@@ -140,8 +139,6 @@ class HeadCLI(LightningCLI):
             raise NeuroactrError(f"'{self.command}' runs on one device. Set trainer.devices to 1.")
         if hasattr(trainer.strategy.launcher, "_start_method"):  # it would copy the run's open loggers
             raise NeuroactrError("trainer: for several devices, use the strategy ddp or fsdp.")
-        if isinstance(trainer.strategy, FSDPStrategy) and trainer.gradient_clip_algorithm is None:
-            trainer.gradient_clip_algorithm = GradClipAlgorithmType.VALUE  # it cannot clip by norm
         return trainer
 
     def after_instantiate_classes(self) -> None:

@@ -171,6 +171,8 @@ class HeadModule(LightningModule):
             raise NeuroactrError(
                 "FSDP is for model.method lora or scratch, with model.muon false and no data.free."
             )
+        if strategy._state_dict_type != "full":
+            raise NeuroactrError("A checkpoint is one file, so FSDP needs state_dict_type: full.")
         layers = [
             part for each in self.backbone.modules() if isinstance(each, nn.ModuleList) for part in each
         ]
@@ -252,6 +254,19 @@ class HeadModule(LightningModule):
         steps = self.trainer.estimated_stepping_batches
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate_factor(steps, step))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def configure_gradient_clipping(
+        self,
+        optimizer: torch.optim.Optimizer,
+        gradient_clip_val: float | None = None,
+        gradient_clip_algorithm: str | None = None,
+    ) -> None:
+        strategy: Any = self.trainer.strategy
+        if isinstance(strategy, FSDPStrategy) and gradient_clip_val and gradient_clip_algorithm != "value":
+            sharded: Any = strategy.model
+            sharded.clip_grad_norm_(gradient_clip_val)  # Lightning cannot take a norm over all shards
+        else:
+            self.clip_gradients(optimizer, gradient_clip_val, gradient_clip_algorithm)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         state = checkpoint["state_dict"]
