@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Starts a recipe that works in a folder of its own, $$work.
+SCRATCH := set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test dist lint check-wheel check-oldest bench
 
 install: .venv/.installed
 
@@ -16,15 +18,27 @@ demo: install
 test: install
 	$(BIN)/python -m pytest
 
+dist: install
+	rm -rf dist
+	$(BIN)/python -m build --quiet .
+
 # mypy and lint-imports read the built wheel: neither follows training/ and configs/ into the package.
-lint: install
+lint: dist
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	set -e; wheel=$$(mktemp -d); trap 'rm -rf "$$wheel"' EXIT; \
-	$(BIN)/python -m build --outdir "$$wheel" . >"$$wheel/log" 2>&1 || { cat "$$wheel/log"; exit 1; }; \
-	cd "$$wheel"; "$(CURDIR)/$(BIN)/python" -m zipfile --extract *.whl .; \
+	$(SCRATCH); $(BIN)/python -m zipfile --extract dist/*.whl "$$work"; cd "$$work"; \
 	"$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" --cache-dir "$(CURDIR)/.mypy_cache" -p neuroactr; \
 	"$(CURDIR)/$(BIN)/lint-imports" --config "$(CURDIR)/pyproject.toml" --no-cache
+
+check-wheel: dist
+	$(BIN)/python -m pytest tests/check_wheel.py
+
+# Runs the tests, or those in TESTS, on the lowest version of each dependency that pyproject.toml admits. It needs uv.
+check-oldest:
+	$(SCRATCH); uv venv --quiet --python $(PYTHON) "$$work"; export VIRTUAL_ENV="$$work"; \
+	uv pip compile --quiet --resolution lowest-direct --extra gym --extra pgmpy pyproject.toml -o "$$work/oldest.txt"; \
+	uv pip install --quiet --constraint "$$work/oldest.txt" --editable '.[dev]'; \
+	"$$work/bin/python" -m pytest $(TESTS)
 
 bench: install
 	$(BIN)/python benchmarks/simulation.py
