@@ -1,7 +1,8 @@
 """A user's own `nn.Module`s as terms of similarity, activation and utility."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -9,10 +10,14 @@ from torch import Tensor
 from neuroactr.engine.core import Core
 from neuroactr.engine.lookup import ValueLookup
 from neuroactr.engine.plan import find
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import Codes, numbers
 from neuroactr.language.model import Model
 from neuroactr.language.productions import Slot
 from neuroactr.language.values import String, Value
+
+if TYPE_CHECKING:
+    from neuroactr.engine.parts import Parts
 
 
 class Values(NamedTuple):
@@ -46,3 +51,14 @@ class Networks:
 
     def __call__(self, name: str, *arguments: object) -> Float[Tensor, "row item"]:
         return self._networks[name](*arguments).float()
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Called with a buffer and a slot, it gives the value that each of `rows` has there."""
+
+    parts: "Parts"
+    rows: Rows
+
+    def __call__(self, buffer: str, slot: str) -> Values:
+        return self.parts.networks.values(self.parts.buffers[buffer].slot(self.rows, slot))
