@@ -97,8 +97,9 @@ class Task(Protocol):
     def following(self, trials: "pd.DataFrame", longest: int) -> "tuple[Task, pd.DataFrame]":
         """Return the task that replays people's episodes, and their trials as `Lab.observed` is to read them.
 
-        No episode has more than `longest` trials. A column `time_limit` tells when a trial timed out, and a
-        column `scored` which responses were free.
+        No episode has more than `longest` trials. Beside the data's columns, which are in lower case, are
+        `EPISODE` and `STEP` (from 0), and `ABSENT` for a trial that the data skip. The task may add
+        `TIME_LIMIT`, to tell when a trial timed out, and `SCORED`, to tell which responses were free.
         """
         return self, trials
 

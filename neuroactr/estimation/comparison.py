@@ -19,7 +19,7 @@ _MOST_OPTIONS = 4
 def compare_trials(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, pd.DataFrame]:
     """Return what the means go by, and `people` and `model` for each `condition`, `unit` and `measure`."""
     trials, (count, expected) = fit.study.trials, fit.forecast()
-    kept = (trials.table["scored"] & (trials.table["episode"] < count)).to_numpy()
+    kept = (trials.table["SCORED"] & (trials.table["EPISODE"] < count)).to_numpy()
     table, places = trials.table[kept], tuple(each[torch.tensor(kept)] for each in trials.places)
     shares = expected.probabilities[places].numpy()
     chosen = np.stack([table["choice"].isin([option]) for option in trials.options], axis=1)
@@ -32,7 +32,7 @@ def compare_trials(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, pd
         times = (expected.seconds[places] + _mean_residual(fit)[trials.owners[places[0]]]).numpy()
         measures["rt"] = table["rt"].to_numpy(), np.nan_to_num(times), shares.sum(axis=1) * ~np.isnan(times)
     unit = trials.task.by or ("" if trials.task.human is None else str(trials.task.human.columns[0]))
-    by = with_numbers(table[[unit]])[unit] if unit in table else table["step"] + 1
+    by = with_numbers(table[[unit]])[unit] if unit in table else table["STEP"] + 1
     keys = {"condition": "" if conditions is None else conditions.to_numpy()[kept], "unit": by.to_numpy()}
     parts = []
     for name, (people, model, weight) in measures.items():

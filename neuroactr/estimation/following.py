@@ -52,7 +52,7 @@ class Study:
         """Each trial's time, time limit, option (-1 for none), and whether its response is known."""
         table, grid = self.trials.table, self.trials.grid
         option = table["choice"].map({name: n for n, name in enumerate(self.trials.options)}).fillna(-1)
-        columns = table["rt"], table["time_limit"].clip(upper=NO_LIMIT), option, ~table["missing"]
+        columns = table["rt"], table["TIME_LIMIT"].clip(upper=NO_LIMIT), option, ~table["missing"]
         return torch.stack([*map(grid, columns)], dim=2)
 
     @cached_property

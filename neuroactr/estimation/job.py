@@ -61,8 +61,8 @@ class Job:
             return None
         table = trials.table
         need_columns(table, "condition")
-        refuse(table, "condition", table["condition"].isna() & ~table["absent"], "each trial needs one")
-        return texts(table, "condition").groupby(table["episode"].to_numpy()).ffill().bfill()
+        refuse(table, "condition", table["condition"].isna() & ~table["ABSENT"], "each trial needs one")
+        return texts(table, "condition").groupby(table["EPISODE"].to_numpy()).ffill().bfill()
 
     def trial_fit(
         self, trials: Trials, holdout: float, groups: Int[Tensor, " participant"] | None = None
@@ -164,7 +164,7 @@ def _trial_scores(fit: TrialFit, uncertainty: Uncertainty) -> dict[str, Any]:
         "held_out_trials": held,
         "unanswered_trials": int((fit.fitted & table["choice"].isna()).sum()),
         "missing_trials": int(table["missing"].sum()),
-        "forced_trials": int((~table["scored"] & ~table["missing"]).sum()),
+        "forced_trials": int((~table["SCORED"] & ~table["missing"]).sum()),
         "nll": -float(best.value.sum()) / count,
         "held_out_nll": -float(fit.held_out_value.sum()) / held if held else None,
         **_criteria(fit.search, float(uncertainty.free.sum()), count),

@@ -78,12 +78,12 @@ def likelihood(
     followed = follow(
         study, order % count, values, particles // halves, repeats=order // count, forecast=probabilities
     )
-    source = trials.table["source"].to_numpy()
+    source = trials.table["SOURCE"].to_numpy()
     rows = torch.tensor(np.argsort(source)[-len(table) :])
     episode, step = (each[rows] for each in trials.places)
-    scored = torch.tensor(trials.table["scored"].to_numpy())[rows]
+    scored = torch.tensor(trials.table["SCORED"].to_numpy())[rows]
     each = followed.log_likelihood.view(halves, count, -1)
-    totals = (each.detach() * trials.grid(trials.table["scored"], 0)).sum(dim=2)
+    totals = (each.detach() * trials.grid(trials.table["SCORED"], 0)).sum(dim=2)
     error = float((totals[0] - totals[-1]).square().sum().sqrt() / 2) if halves > 1 else math.nan
     each = each[:, episode, step].logsumexp(dim=0) - math.log(halves)
     shares = followed.probabilities.unflatten(0, (halves, count)).mean(dim=0)[episode, step]

@@ -49,8 +49,8 @@ class TrialFit:
             if self._marked
             else _last_share(table, holdout)
         )
-        self.held_out, self.training = table["scored"] & held, table["scored"] & ~held
-        self.fitted = self.training if self._marked else table["scored"]
+        self.held_out, self.training = table["SCORED"] & held, table["SCORED"] & ~held
+        self.fitted = self.training if self._marked else table["SCORED"]
         if not self.training.any():
             raise NeuroactrError("every trial is held out, so there is nothing to fit.")
         self.held_out_value = torch.zeros(len(groups), dtype=torch.float64)
@@ -200,7 +200,7 @@ class TrialFit:
 
 
 def _last_share(table: pd.DataFrame, share: float) -> pd.Series:
-    by_participant = table["scored"].groupby(table["participant"].to_numpy(), sort=False)
+    by_participant = table["SCORED"].groupby(table["participant"].to_numpy(), sort=False)
     return by_participant.cumsum() > np.ceil((1 - share) * by_participant.transform("sum") - 1e-9)
 
 

@@ -23,14 +23,16 @@ from neuroactr.language.values import String
 from neuroactr.tasks.table import TableTask
 
 Labels = Mapping[str, str | Sequence[str]]  # their name or names for each of our responses
+_LONGEST_TIMEOUT = 100  # times the median response time, or seconds if that is more
 
 
 @dataclass(frozen=True)
 class Trials:
     """`table` has a row for each trial in order, and `script` the same rows as the task reads them.
 
-    Beside the user's own columns, `table` has `participant`, `trial`, `episode` and `step` (both from 0),
-    `choice`, `rt`, `time_limit`, `source` (the row of the data, or -1), `missing` and `scored`.
+    `table` has the user's own columns, of which `participant`, `trial`, `choice`, `rt` and `missing` are
+    checked. Those are all in lower case, so none is lost to ours: `EPISODE` and `STEP` (both from 0),
+    `SOURCE` (the row of the data, or -1), `ABSENT` (from the data), `TIME_LIMIT` and `SCORED`.
     """
 
     task: Task  # as it replays these
@@ -51,13 +53,13 @@ class Trials:
     @cached_property
     def owners(self) -> Int[Tensor, " episode"]:
         """Each episode's position in `participants`."""
-        firsts = self.table.loc[self.table["step"].to_numpy() == 0, "participant"]
+        firsts = self.table.loc[self.table["STEP"].to_numpy() == 0, "participant"]
         return torch.tensor(self.participants.get_indexer(firsts))
 
     @cached_property
     def places(self) -> tuple[Int[Tensor, " row"], Int[Tensor, " row"]]:
         """Each row's episode and step."""
-        return torch.tensor(self.table["episode"].tolist()), torch.tensor(self.table["step"].tolist())
+        return torch.tensor(self.table["EPISODE"].tolist()), torch.tensor(self.table["STEP"].tolist())
 
     def grid(self, values: pd.Series | np.ndarray, blank: float = math.nan) -> Float[Tensor, "episode step"]:
         """Lay out a value for each row by episode and step."""
@@ -77,34 +79,34 @@ def read_trials(
 ) -> Trials:
     """Check a table from `read_data`. `labels` maps our responses to theirs."""
     need_columns(table, "choice")
-    if timeout is not None and not 0 < timeout < math.inf:
-        raise NeuroactrError(f"a timeout must be a number of seconds above 0, not {timeout}.")
     times = read_seconds(table) if timeout or not choices_only else None
+    if timeout is not None:
+        _check_timeout(timeout, times)
     choices = _choices(table, task, model, labels)
-    table = table.drop(columns=["scored", "time_limit"], errors="ignore").assign(
+    table = table.assign(
         participant=_participants(table),
         choice=choices,
         rt=np.nan if times is None else times.where(choices.notna()),
-        source=range(len(table)),
+        SOURCE=range(len(table)),
         missing=flags(table, "missing").fillna(False) if "missing" in table else False,
     )
     table = _in_order(table, task.episodes(table))
-    follower, script = task.following(table, int(table["step"].max()) + 1)
+    follower, script = task.following(table, int(table["STEP"].max()) + 1)
     # Agents follow a late response, since it had its outcome, but it is scored as none.
     late = table["rt"] >= (timeout or math.inf)
     table = table.assign(
         choice=table["choice"].mask(late), rt=np.nan if choices_only else table["rt"].mask(late)
     )
     timed = bool(table["rt"].notna().any())
-    limits = numbers(script, "time_limit", allow_missing=True) if "time_limit" in script else np.nan
-    table = table.assign(time_limit=limits).fillna({"time_limit": math.inf})
+    limits = numbers(script, "TIME_LIMIT", allow_missing=True) if "TIME_LIMIT" in script else np.nan
+    table = table.assign(TIME_LIMIT=limits).fillna({"TIME_LIMIT": math.inf})
     advice = "the trial's time limit is shorter. To count slow responses as time-outs, give --timeout"
-    refuse(table, "rt", table["rt"] > table["time_limit"], advice)
-    free = flags(script, "scored").fillna(True) if "scored" in script else True
+    refuse(table, "rt", table["rt"] > table["TIME_LIMIT"], advice)
+    free = flags(script, "SCORED").fillna(True) if "SCORED" in script else True
     table = table.assign(
-        time_limit=table["time_limit"].clip(upper=timeout), scored=(~table["missing"] & free).astype(bool)
+        TIME_LIMIT=table["TIME_LIMIT"].clip(upper=timeout), SCORED=(~table["missing"] & free).astype(bool)
     )
-    if not (table["scored"] & table["choice"].notna()).any():
+    if not (table["SCORED"] & table["choice"].notna()).any():
         raise NeuroactrError(f"{source_of(table)}: no trial has a response to score.")
     if "choice_2" in table:
         warnings.warn("only the first response of each trial is scored.", ModelWarning, stacklevel=2)
@@ -112,6 +114,13 @@ def read_trials(
     keys = {label: key for key, label in task.labels.items()}
     script = script.assign(choice=script["choice"].replace(keys))
     return Trials(follower, table, script, options, tuple(keys.get(name, name) for name in options), timed)
+
+
+def _check_timeout(timeout: float, times: pd.Series | None) -> None:
+    if not 0 < timeout < math.inf:
+        raise NeuroactrError(f"a timeout must be a number of seconds above 0, not {timeout}.")
+    if times is not None and timeout > _LONGEST_TIMEOUT * max(times.median(), 1):
+        raise NeuroactrError(f"a timeout is in seconds, and {timeout:g} looks like milliseconds.")
 
 
 def _participants(table: pd.DataFrame) -> pd.Series | str:
@@ -169,14 +178,14 @@ def _in_order(table: pd.DataFrame, episodes: pd.Series | None) -> pd.DataFrame:
     first = trial.groupby(episode).transform("min")
     afresh = episodes is None or keys[["person"]].assign(trial=trial).duplicated().any()
     step = (trial - (1 if afresh else first)).to_numpy()
-    ordered = table.assign(episode=episode.to_numpy(), step=step, trial=trial.to_numpy(), absent=False)
-    lengths = ordered.groupby("episode")["step"].max().to_numpy() + 1
+    ordered = table.assign(EPISODE=episode.to_numpy(), STEP=step, trial=trial.to_numpy(), ABSENT=False)
+    lengths = ordered.groupby("EPISODE")["STEP"].max().to_numpy() + 1
     if lengths.sum() > 3 * len(table):
         advice = "most trial numbers are skipped. Number the trials 1, 2, 3, or leave out the column"
         refuse(table, "trial", pd.Series(step == step.max()), advice)
     if lengths.sum() > len(table):
         ordered = pd.concat([ordered, _absent_rows(ordered, lengths)])
-    return ordered.astype({"missing": bool}).sort_values(["episode", "step"], kind="stable")
+    return ordered.astype({"missing": bool}).sort_values(["EPISODE", "STEP"], kind="stable")
 
 
 def _trial_numbers(table: pd.DataFrame, within: pd.DataFrame) -> pd.Series:
@@ -207,10 +216,10 @@ def _trials_before_block(names: pd.Series, person: pd.Series, trial: pd.Series) 
 
 def _absent_rows(table: pd.DataFrame, lengths: Int[np.ndarray, " episode"]) -> pd.DataFrame:
     there = np.arange(lengths.max()) >= lengths[:, None]
-    there[table["episode"], table["step"]] = True
+    there[table["EPISODE"], table["STEP"]] = True
     episode, step = np.nonzero(~there)
-    sample = table.drop_duplicates("episode").set_index("episode").loc[episode]
-    rows = {"participant": sample["participant"].array, "episode": episode, "step": step}
-    rows["trial"] = (sample["trial"] - sample["step"]).to_numpy() + step
+    sample = table.drop_duplicates("EPISODE").set_index("EPISODE").loc[episode]
+    rows = {"participant": sample["participant"].array, "EPISODE": episode, "STEP": step}
+    rows["trial"] = (sample["trial"] - sample["STEP"]).to_numpy() + step
     index = pd.Index([f"{source_of(table)}, a skipped trial"] * len(step), name="place")
-    return pd.DataFrame(rows | {"source": -1, "missing": True, "absent": True}, index=index)
+    return pd.DataFrame(rows | {"SOURCE": -1, "missing": True, "ABSENT": True}, index=index)

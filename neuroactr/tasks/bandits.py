@@ -74,15 +74,15 @@ class _BanditTask(Task):
         unpaid = played & numbers(trials, "reward", allow_missing=True).isna()
         refuse(trials, "reward", unpaid, "a choice needs its payoff")
         forced = flags(trials, "forced").fillna(False) if "forced" in trials else played & False
-        lengths = trials.groupby("episode")["episode"].transform("size")
+        lengths = trials.groupby("EPISODE")["EPISODE"].transform("size")
         if "horizon" in trials:
             stated = (
-                numbers(trials, "horizon", allow_missing=True).groupby(trials["episode"]).transform("max")
+                numbers(trials, "horizon", allow_missing=True).groupby(trials["EPISODE"]).transform("max")
             )
             lengths = lengths.clip(lower=stated)
         task.games, task.longest = 1, max(longest, _LONGEST_GAME)
         machine = trials["choice"].map({"1": 1, "2": 2}).where(forced & played, 0)
-        return task, trials.assign(horizon=lengths, played=played, forced_machine=machine, scored=~forced)
+        return task, trials.assign(horizon=lengths, played=played, forced_machine=machine, SCORED=~forced)
 
 
 class Bandit(_BanditTask):

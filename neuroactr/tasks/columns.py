@@ -6,14 +6,13 @@ from difflib import SequenceMatcher
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.tables import source_of
+from neuroactr.io.tables import source_of, time_unit
 
 _PLAIN = ("answer", "feedback", "reward", "weight", "block", "stimulus", "sound")
 _TIMES = ("duration", "stimulus_duration", "feedback_duration")
 _LOOKS = ("x", "y", "color")
 _SOUND_TIMES = ("onset", "duration")
 _NUMBERED = re.compile(r"(stimulus|sound)(_\d+)?")
-_UNIT = re.compile(r"(.*(?:duration|onset))_?[(\[]?(?:in_)?(m|milli)?s(?:ecs?|econds?)?[)\]]?")
 _OTHER_WORDS = {"colour": "color", "stimuli": "stimulus", "stim": "stimulus", "dur": "duration"}
 _OTHER_ANSWERS = re.compile(r"(correct|corr|expected)_?(ans|answer|key|resp|response)")
 
@@ -90,10 +89,8 @@ class Columns:
 
 def _parse(name: str) -> tuple[str, float | None]:
     name = re.sub(r"(?<=[a-z])(\d+)(?=_|$)", r"_\1", name)
-    timed = _UNIT.fullmatch(name)
-    if not timed or name.endswith(("durations", "onsets")):
-        return name, None
-    return timed[1], 0.001 if timed[2] else 1.0
+    stem, unit = time_unit(name)
+    return (stem, unit) if stem.endswith(_SOUND_TIMES) else (name, None)
 
 
 def _resembles(name: str, control: str) -> bool:

@@ -9,16 +9,16 @@ import pandas as pd
 
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import meanings, need_columns, numbers, refuse, texts
+from neuroactr.io.tables import meanings, need_columns, numbers, refuse, texts, texts_with_points
 from neuroactr.language.model import Feature, Sound
 from neuroactr.language.values import String, Value
 from neuroactr.tasks.columns import Columns
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]\d\d?)?", re.IGNORECASE)
 _TONE = re.compile(r"(\d+\.?\d*)\s*hz", re.IGNORECASE)
 _TONE_SECONDS = 0.5
-_NOT_LABELS = ("participant", "trial", "choice", "rt", "correct", "episode", "step", "source", "missing")
-_LONGEST_PLAUSIBLE = 99  # seconds; more is probably in milliseconds
+_NOT_LABELS = ("participant", "trial", "choice", "rt", "correct", "missing")
+_LONGEST_PLAUSIBLE = 15  # seconds; more could be in milliseconds, since one frame of a screen lasts 16
 _FARTHEST = 100_000  # pixels
 
 
@@ -46,7 +46,7 @@ class Design:
         self.sounds = [self._sounds(f"sound{end}") for end in self._columns.suffixes("sound")]
         self.feedback = [[text] if text else [] for text in self._texts("feedback", "_feedback", x, y)]
         self.goal = {
-            name.removeprefix("goal_"): [slot_value(cell) for cell in self._cells(name)]
+            name.removeprefix("goal_"): [*map(slot_value, _listed(texts_with_points(table, name)))]
             for name in table.columns
             if name.startswith("goal_")
         }
@@ -75,7 +75,7 @@ class Design:
         labels = [
             name for name in self._table.columns if name in trials and name not in (*controls, *_NOT_LABELS)
         ]
-        present = trials[~trials["absent"]]
+        present = trials[~trials["ABSENT"]]
         for name in labels:
             if _keys(present, [*shared, name]).isin(_keys(self._table, [*shared, name])).all():
                 shared.append(name)
@@ -85,9 +85,9 @@ class Design:
         if in_order:
             numbered = trials["trial"] - 1
             agrees = own.to_numpy()[numbered.clip(upper=len(own) - 1)] == theirs
-            placed = (numbered < len(own)) & (agrees | trials["absent"])
+            placed = (numbered < len(own)) & (agrees | trials["ABSENT"])
             rows = rows.mask(placed, numbered)
-        if (doubtful := ~placed & ~trials["absent"]).any():
+        if (doubtful := ~placed & ~trials["ABSENT"]).any():
             for name in controls:
                 if _keys(self._table, [name]).groupby(own).nunique().max() > 1:
                     need_columns(trials, name)
@@ -112,7 +112,7 @@ class Design:
     def _cells(self, column: str) -> list[str | None]:
         if not (name := self._columns.find(column)):
             return [None] * len(self._table)
-        return [None if pd.isna(cell) else cell for cell in texts(self._table, name).tolist()]
+        return _listed(texts(self._table, name))
 
     def _numbers(self, column: str, default: float, most: float = 1e30) -> list[float]:
         if not (name := self._columns.find(column)):
@@ -146,6 +146,10 @@ class Design:
             Text(words, round(left), round(top), (color or "black").lower()) if words else None
             for words, left, top, color in zip(*parts, self._cells(f"color{suffix}"), strict=True)
         ]
+
+
+def _listed(cells: pd.Series) -> list[str | None]:
+    return [None if pd.isna(cell) else cell for cell in cells.tolist()]
 
 
 def _keys(table: pd.DataFrame, columns: list[str]) -> pd.Series:
@@ -182,7 +186,7 @@ def slot_value(cell: object) -> Value:
         return cell
     text = str(cell).strip()
     if _NUMBER.fullmatch(text):
-        return float(text) if "." in text else int(text)
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
     if len(text) > 1 and text[0] == text[-1] == '"':
         return String(text[1:-1])
     return None if text.lower() == "nil" else text.lower()

@@ -78,12 +78,12 @@ class Parsing(Task):
         """Each agent reads the one `sentence` of its episode, from the first word."""
         firsts = self.words[self.words["position"] == 1]
         rows = texts(trials, "sentence").map(pd.Series(firsts.index, index=firsts["sentence"]))
-        refuse(trials, "sentence", rows.isna() & ~trials["absent"], "the task has no such sentence")
-        late = numbers(trials, "position", allow_missing=True).sub(trials["step"]).fillna(1) != 1
+        refuse(trials, "sentence", rows.isna() & ~trials["ABSENT"], "the task has no such sentence")
+        late = numbers(trials, "position", allow_missing=True).sub(trials["STEP"]).fillna(1) != 1
         refuse(trials, "position", late, "a sentence needs its first word")
         task = copy.copy(self)
         task.sentences = 1
-        return task, trials.assign(row=rows, time_limit=_TIME_LIMIT)
+        return task, trials.assign(row=rows, TIME_LIMIT=_TIME_LIMIT)
 
 
 def _derive(

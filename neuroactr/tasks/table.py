@@ -22,6 +22,7 @@ from neuroactr.engine.task import FINISHED, RUNNING, Experiment, Lab, Task, resp
 from neuroactr.engine.values import NIL, Codes, equal
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.tables import read_table, refuse, tidy_table, with_numbers
+from neuroactr.io.text import plain_name
 from neuroactr.language.model import Model, Sound
 from neuroactr.language.values import String
 from neuroactr.tasks.columns import HEADER_NAMES
@@ -65,7 +66,7 @@ class TableTask(Task):
         by: str | None = None,
     ) -> None:
         if isinstance(trials, str | Path):
-            self.name, self.table = Path(trials).stem, read_table(trials, expected=HEADER_NAMES)
+            self.name, self.table = plain_name(trials).stem, read_table(trials, expected=HEADER_NAMES)
         else:
             self.table = tidy_table(
                 trials if isinstance(trials, pd.DataFrame) else pd.DataFrame(list(trials))
@@ -120,7 +121,7 @@ class TableTask(Task):
         limits = pd.Series(self.design.durations).fillna(self.time_limit).reindex(rows).to_numpy()
         task = copy.copy(self)
         task.draws, task.ending = longest, replace(self.ending, words="")
-        return task, trials.assign(row=rows, time_limit=limits)
+        return task, trials.assign(row=rows, TIME_LIMIT=limits)
 
 
 class TableSession(Experiment):

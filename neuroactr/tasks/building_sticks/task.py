@@ -73,7 +73,7 @@ class BuildingSticks(Task):
             need_columns(trials, *Problem._fields)
             lengths = pd.DataFrame({n: numbers(trials, n, allow_missing=True) for n in Problem._fields})
             for name, sizes in lengths.items():
-                bad = ~(sizes.between(1, _LONGEST) & (sizes % 1 == 0)) & ~trials["absent"]
+                bad = ~(sizes.between(1, _LONGEST) & (sizes % 1 == 0)) & ~trials["ABSENT"]
                 refuse(trials, str(name), bad, f"a length is a whole number from 1 to {_LONGEST}")
             if in_order is not None:
                 lengths = lengths.mask(lengths.isna(), in_order.set_axis(lengths.index))
