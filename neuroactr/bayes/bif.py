@@ -5,13 +5,13 @@ import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from neuroactr.bayes.network import BayesianNetwork, Node, check_size, nearest, row_name
 from neuroactr.io.errors import NeuroactrError, Place, located
+from neuroactr.io.text import plain_name
 
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _EXPECTED = {
@@ -41,7 +41,7 @@ def parse_bif(text: str, file: str = "<text>") -> BayesianNetwork:
         if node.table is None:
             raise node.fault(f"the variable '{node.name}' has no probability block.")
     titles = [_joined(block.children) for block in blocks if block.data == "network"]
-    name = next((title for title in titles if title.lower() not in ("", "unknown")), Path(file).stem)
+    name = next((title for title in titles if title.lower() not in ("", "unknown")), plain_name(file).stem)
     return BayesianNetwork(reader.nodes.values(), name)
 
 

@@ -10,7 +10,7 @@ from neuroactr.bayes.bif import parse_bif
 from neuroactr.bayes.junctions import junctions
 from neuroactr.bayes.network import BayesianNetwork, Node
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.text import read_text
+from neuroactr.io.text import plain_name, read_text
 
 NetworkLike = BayesianNetwork | str | os.PathLike[str] | Any  # or pgmpy's DiscreteBayesianNetwork
 
@@ -32,8 +32,8 @@ def load_network(source: NetworkLike) -> BayesianNetwork:
         )
     if isinstance(source, str) and source.replace("_", "-") == "falling-ball":
         return junctions()
-    path = Path(source).expanduser()
-    text, suffix = read_text(path), path.suffix.lower()
+    path = Path(source)
+    text, suffix = read_text(path), plain_name(path).suffix.lower()
     if suffix == ".xdsl" or "<smile" in text[:500]:
         raise NeuroactrError(
             f"{path}: XDSL is not read, since its readers disagree on the order of parents. "
@@ -51,7 +51,7 @@ def _read_with_pgmpy(path: Path, text: str, kind: str) -> BayesianNetwork:
         raise NeuroactrError(f"{path}: {kind} needs pgmpy. Run: pip install 'neuroactr[pgmpy]'") from None
     try:
         model = _net_model(readwrite, text) if kind == "NET" else _xml_model(readwrite, text)
-        return _from_pgmpy(model, path.stem)
+        return _from_pgmpy(model, plain_name(path).stem)
     except NeuroactrError as error:
         raise NeuroactrError(f"{path}: {error}") from None
     except Exception as error:  # its readers raise whatever a bad file happens to cause

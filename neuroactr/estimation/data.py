@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import column_name, numbers, read_table, refuse, source_of, tidy_table
+from neuroactr.io.tables import column_name, numbers, read_table, refuse, source_of, tidy_table, time_unit
 
 Data = pd.DataFrame | str | Path
 
-_OTHER_NAMES = {"participant": ("agent", "subject"), "rt_ms": ("rt_(ms)", "rt_[ms]"), "rt_s": ("rt_(s)",)}
-_HEADER = ("participant", "agent", "subject", "trial", "block", "choice", "rt", "correct")
+_PEOPLE = ("participant", "agent", "subject")
+_TIME_WORDS = ("rt", "response_time", "reaction_time")
+_HEADER = (*_PEOPLE, "trial", "block", "choice", "rt", "correct")
 TIMES = ["rt_ms", "rt_s", "rt"]
 _LONGEST_TYPICAL = 60  # seconds; a median above this is probably in milliseconds
 
@@ -28,13 +29,24 @@ def read_data(data: Data, columns: Mapping[str, str], expected: tuple[str, ...] 
             raise NeuroactrError(
                 f"{source_of(table)}: there is no column '{theirs}'. {suggest(theirs, table.columns)}"
             )
+    own = [*table.columns]
+    mapping = _with_usual_names(mapping, own)
     mapped = {ours: table[theirs] for ours, theirs in mapping.items()}
-    table = table.drop(columns=TIMES if mapping.keys() & TIMES else [], errors="ignore").assign(**mapped)
-    for ours, others in _OTHER_NAMES.items():
-        if ours not in table and (found := [name for name in others if name in table]):
-            table = table.rename(columns={found[0]: ours})
-    table.attrs["own columns"] = [*table.columns]  # for messages, once others have been added
+    table = table.drop(columns=TIMES, errors="ignore").assign(**mapped)
+    table.attrs |= {"own columns": own, "own names": mapping}  # for messages, once others have been added
     return table
+
+
+def _with_usual_names(mapping: dict[str, str], columns: list[str]) -> dict[str, str]:
+    """Add the columns of participants and of times, where the user has not named them."""
+    people = [name for name in _PEOPLE if name in columns]
+    mapping = ({"participant": people[0]} if people else {}) | mapping
+    times = [name for word in _TIME_WORDS for name in columns if time_unit(name)[0] == word]
+    if times and not mapping.keys() & TIMES:
+        mapping["rt"] = "rt" if "rt" in times else times[0]
+    if unit := time_unit(mapping.get("rt", ""))[1]:
+        mapping.setdefault("rt_s" if unit == 1 else "rt_ms", mapping.pop("rt"))
+    return mapping
 
 
 def read_seconds(table: pd.DataFrame) -> pd.Series | None:
@@ -44,7 +56,17 @@ def read_seconds(table: pd.DataFrame) -> pd.Series | None:
         return None
     times = numbers(table, name, allow_missing=True)
     refuse(table, name, times < 0, "a time cannot be negative")
-    if name == "rt" and times.median() > _LONGEST_TYPICAL:
-        advice = "if these are milliseconds, add --column rt_ms=rt, and if seconds --column rt_s=rt"
-        refuse(table, name, times > _LONGEST_TYPICAL, advice)
+    if name == "rt":
+        # By participant too, since files that were joined need not have had one unit.
+        people = table["participant"].factorize()[0] if "participant" in table else [0] * len(table)
+        typical = times.groupby(people).transform("median")
+        theirs = table.attrs.get("own names", {}).get("rt", "rt")
+        advice = (
+            f"if these are milliseconds, add --column rt_ms={theirs}, and if seconds --column rt_s={theirs}"
+        )
+        if not times.median() > _LONGEST_TYPICAL:
+            advice = (
+                f"this participant's times look like milliseconds. If seconds, add --column rt_s={theirs}"
+            )
+        refuse(table, name, (typical > _LONGEST_TYPICAL) & (times > _LONGEST_TYPICAL), advice)
     return times / 1000 if name == "rt_ms" else times

@@ -1,29 +1,27 @@
 """The one reader for users' tables, and the conversions that their columns need.
 
-Cells of a text file stay text until `numbers`, `flags` or `labels` is asked for a column, so
-participant `007` and the response `NA` survive. A table's index names each row for error messages.
+Cells of a text file or a workbook stay text until `numbers`, `flags` or `labels` is asked for a column,
+so participant `007` and the response `NA` survive. A table's index names each row for error messages.
 """
 
-import csv
-import io
-import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.text import read_text
+from neuroactr.io.sheets import WORKBOOKS, column_name, read_delimited, read_workbook
+from neuroactr.io.text import user_path
 
-_SEPARATORS = (",", "\t", ";", "|", " ")
-_HEADER_SEARCH_ROWS = 50
-_WORKBOOKS = (".xlsx", ".xls", ".ods")
-_THOUSANDS_OR_DECIMAL = r"[+-]?[1-9]\d{0,2},\d{3}"
+_THOUSANDS_OR_DECIMAL = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"
-_NO_NUMBER = ("na", "nan", "n/a")
+_WRITTEN_NUMBER = "[\N{MINUS SIGN}+-]?[0-9]+([.,][0-9]+)?"
+_NO_NUMBER = ("na", "nan", "n/a", "#n/a")
+_UNIT = re.compile(r"(.+?)_?[(\[]?(?:in_)?(m|milli)?s(?:ecs?|econds?)?[)\]]?")
 _FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
@@ -33,16 +31,16 @@ _FLAGS = {
 def read_table(
     path: str | Path, *, required: Sequence[str] = (), expected: Sequence[str] = ()
 ) -> pd.DataFrame:
-    """Read Parquet or delimited text. Column names come back in lower case, with `_` between words.
+    """Read Parquet, a workbook or delimited text. Column names come back as `column_name` spells them.
 
-    The `required` columns must be there. They and any `expected` ones show which row is the header and
-    which character separates cells. Empty rows are dropped, and empty cells are missing values.
+    The `required` columns must be there. They and any `expected` ones show which row is the header, and
+    which separator or sheet is meant. Empty rows are dropped, and empty cells are missing values.
     """
     path = Path(path)
-    if path.suffix.lower() in _WORKBOOKS:
-        raise NeuroactrError(f"{path}: workbooks cannot be read. Save the sheet as CSV.")
-    is_parquet = path.suffix.lower() in (".parquet", ".pq")
-    table = _read_parquet(path) if is_parquet else _read_delimited(path, [*required, *expected])
+    if (suffix := path.suffix.lower()) in (".parquet", ".pq"):
+        table = _read_parquet(path)
+    else:
+        table = (read_workbook if suffix in WORKBOOKS else read_delimited)(path, [*required, *expected])
     return tidy_table(table, required=required, source=str(path))
 
 
@@ -91,30 +89,58 @@ def texts(table: pd.DataFrame, column: str) -> pd.Series:
 
 def meanings(table: pd.DataFrame, column: str) -> pd.Series:
     """Return text that is the same for cells that mean the same, such as `F` and `f`, or `5` and `5.0`."""
-    return texts(table, column).str.lower().str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
+    text = texts(table, column).str.lower().str.normalize("NFC")
+    return text.str.replace(r"^(-?\d+)[.,](\d*?)0*$", r"\1.\2", regex=True).str.replace(
+        r"^(-?\d+)\.$", r"\1", regex=True
+    )
+
+
+def texts_with_points(table: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column as text, in which numbers have a decimal point and a plain minus sign."""
+    text = texts(table, column)
+    numeric = text.str.fullmatch(_WRITTEN_NUMBER).fillna(False)
+    return text.mask(numeric, _pointed(table, column, text.where(numeric)))
+
+
+def time_unit(name: str) -> tuple[str, float | None]:
+    """Split the name of a time, as `rt_(ms)` or `onset_s`, into its stem and the seconds in its unit."""
+    found = _UNIT.fullmatch(name)
+    if not found or name == f"{found[1]}s":  # a plural
+        return name, None
+    return found[1], 0.001 if found[2] else 1.0
 
 
 def numbers(table: pd.DataFrame, column: str, *, allow_missing: bool = False) -> pd.Series:
-    """Return a column as finite floats. Decimal commas are understood, and `1,234` alone is refused."""
+    """Return a column as finite floats. Decimal commas are understood, unless they are unclear."""
     cells = table[column]
     if not allow_missing:
         refuse(table, column, cells.isna(), "a number is needed")
     if pd.api.types.is_numeric_dtype(cells):
         values = cells.astype(float)
     else:
-        text = _text(cells).str.replace("\N{MINUS SIGN}", "-")
+        text = _text(cells)
         if allow_missing:
             cells = text = text.mask(text.str.lower().isin(_NO_NUMBER))
-        comma = text.str.contains(",", regex=False).fillna(False)
-        unclear = text.str.fullmatch(_THOUSANDS_OR_DECIMAL).fillna(False)
-        if not (comma & ~unclear).any():
-            refuse(table, column, unclear, "the comma could mark decimals or thousands. Use a decimal point")
-        if comma.any():
-            point = text.str.contains(".", regex=False).fillna(False)
-            refuse(table, column, point, "the column has both commas and points. Use one decimal mark only")
-        values = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+        values = pd.to_numeric(_pointed(table, column, text), errors="coerce").astype(float)
     refuse(table, column, cells.notna() & ~np.isfinite(values), "a number is needed")
     return values
+
+
+def _pointed(table: pd.DataFrame, column: str, text: pd.Series) -> pd.Series:
+    """Return numbers as Python spells them. A mark that could be for decimals or thousands is refused."""
+    text = text.str.replace("\N{MINUS SIGN}", "-")
+    comma, point = (text.str.contains(mark, regex=False).fillna(False) for mark in ",.")
+    if comma.any():
+        refuse(table, column, point, "the column has both commas and points. Use one decimal mark only")
+    semicolons = table.attrs.get("separator") == ";"
+    if comma.any() or (semicolons and point.any()):
+        unclear = text.str.fullmatch(_THOUSANDS_OR_DECIMAL).fillna(False)
+        # A file has semicolons because commas mark its decimals, but 850 beside 1,234 casts doubt on that.
+        doubt = not semicolons or text.str.fullmatch(r"[+-]?\d{3}").any()
+        if doubt and (unclear == (comma | point)).all():
+            advice = "the mark could be for decimals or thousands. Write it as 1.2340 or as 1234"
+            refuse(table, column, unclear, advice)
+    return text.str.replace(",", ".")
 
 
 def with_numbers(table: pd.DataFrame, *, skip: Sequence[str] = ()) -> pd.DataFrame:
@@ -124,12 +150,11 @@ def with_numbers(table: pd.DataFrame, *, skip: Sequence[str] = ()) -> pd.DataFra
         cells = table[name]
         if cells.dtype == object:  # of mixed kinds, which Parquet cannot hold
             converted[name] = cells = cells.astype("string")
-        if (
-            name not in skip
-            and pd.api.types.is_string_dtype(cells)
-            and cells.dropna().str.fullmatch(_PLAIN_NUMBER).all()
-        ):
-            converted[name] = pd.to_numeric(cells.to_numpy(dtype=object, na_value=np.nan))
+        if name in skip or not pd.api.types.is_string_dtype(cells):
+            continue
+        with suppress(NeuroactrError):  # what is unclear stays as it was written
+            if (text := texts_with_points(table, name)).dropna().str.fullmatch(_PLAIN_NUMBER).all():
+                converted[name] = pd.to_numeric(text.to_numpy(dtype=object, na_value=np.nan))
     return table.assign(**converted)
 
 
@@ -165,73 +190,10 @@ def _text(cells: pd.Series) -> pd.Series:
     return cells.astype("string").str.strip()
 
 
-def column_name(name: object) -> str:
-    """Return a name in lower case, with `_` between words."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
-
-
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
-        table = pd.read_parquet(path)
+        table = pd.read_parquet(user_path(path))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "it is not a whole Parquet file"
         raise NeuroactrError(f"{path}: cannot read the file: {cause}.") from None
     return table.reset_index(drop=not any(table.index.names))
-
-
-def _read_delimited(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    text = read_text(path)
-    separator, header_line = _find_header(text, required, path)
-    try:
-        (_, header), *body = (row for row in _rows(text, separator, strict=True) if row[0] >= header_line)
-    except csv.Error as error:
-        _refuse_quoting(path, error)
-    width = len(header)
-    named = max(column for column, name in enumerate(header, start=1) if name)
-    for line, cells in body:
-        if any(cells[named:]):
-            raise NeuroactrError(
-                f"{path}:{line}: the row has more cells than the header's {named}. "
-                f"Name every column, and quote a cell that contains {separator!r}."
-            )
-    body = [(line, cells) for line, cells in body if cells != header]  # as in files joined end to end
-    return pd.DataFrame(
-        [[cell or None for cell in cells[:width]] + [None] * (width - len(cells)) for _, cells in body],
-        columns=header,
-        index=pd.Index([f"{path}:{line}" for line, _ in body], name="place"),
-        dtype="string",
-    )
-
-
-def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, int]:
-    """Return the separator and line of the first row that names the most required columns."""
-    candidates = []
-    for separator in _SEPARATORS:
-        try:
-            rows = list(itertools.islice(_rows(text, separator, strict=False), _HEADER_SEARCH_ROWS))
-        except csv.Error as error:
-            _refuse_quoting(path, error)
-        for line, cells in rows:
-            names = {column_name(cell) for cell in cells if cell}
-            # Any title has spaces, so they count as a separator only where they reveal required names.
-            split = len(names) > 1 and separator != " "
-            width = len(names) if split else 0
-            candidates.append(((len(names.intersection(required)), split, -line, width), separator, line))
-    if not candidates:
-        raise NeuroactrError(f"{path}: the file is empty.")
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
-
-
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Yield the line number and stripped cells of each row that is not empty."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells) and not (
-            len(cells) == 1 and cells[0].startswith("```")
-        ):  # a fence, pasted with the table
-            yield reader.line_num, cells
-
-
-def _refuse_quoting(path: Path, error: csv.Error) -> NoReturn:
-    raise NeuroactrError(f"{path}: not a readable table ({error}). Look for a stray quote mark.") from None

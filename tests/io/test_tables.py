@@ -40,7 +40,10 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("participant,rt,RT\n1,2,3\n", "two columns named 'rt'"),
         ("participant,rt\n1,2\n1,2,5\n", r"csv:3: the row has more cells"),
         ('participant,rt\n"1,2\n1,2\n', "stray quote"),
-        ("participant;rt\n1;1,234\n", r"csv:2: 'rt' is '1,234'.*decimals or thousands"),
+        ("participant\trt\n1\t1,234\n", r"csv:2: 'rt' is '1,234'.*decimals or thousands"),
+        ("participant;rt\n1;850\n1;1,234\n", r"csv:3: 'rt' is '1,234'.*decimals or thousands"),
+        ("participant;rt\n1;850\n1;1.234\n", r"csv:3: 'rt' is '1.234'.*decimals or thousands"),
+        ("participant,key,rt\n1,f,2\nTotal,,2\n", "csv:3: the last row seems to sum up"),
         ("participant;rt\n1;1,5\n1;1.234\n", "one decimal mark"),
         ("participant,rt\n\n1,inf\n", r"csv:3: 'rt' is 'inf'"),
         ("participant,rt\n1,\n", "'rt' is empty"),
@@ -51,7 +54,7 @@ def test_a_faulty_or_ambiguous_table_gets_its_cause(tmp_path, text, message):
         numbers(read(tmp_path, text), "rt")
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.parquet", "not a whole Parquet"), ("a.xlsx", "as CSV")])
+@pytest.mark.parametrize(("name", "message"), [("a.parquet", "not a whole Parquet"), ("a.xlsx", "not a readable workbook")])
 def test_other_formats_get_their_cause(tmp_path, name, message):
     with pytest.raises(NeuroactrError, match=message):
         read(tmp_path, "PAR1", name)

@@ -88,5 +88,5 @@ def test_a_missing_or_binary_file_is_refused(tmp_path):
     with pytest.raises(NeuroactrError, match="cannot read"):
         load_model(tmp_path / "absent.lisp")
     (tmp_path / "binary").write_bytes(bytes(range(256)))
-    with pytest.raises(NeuroactrError, match="not text"):
+    with pytest.raises(NeuroactrError, match="not plain text"):
         load_model(tmp_path / "binary")

@@ -130,7 +130,7 @@ def test_other_columns_are_copied_with_their_types(tmp_path):
     run = Agents(TYPIST)(task)
     row = trial_table(run, task).iloc[0]
     assert run.time.item() == 1.5
-    assert row[["id", "height", "rt_in_table", "stimulus_type"]].tolist() == ["007", 10, "0,5", "a"]
+    assert row[["id", "height", "rt_in_table", "stimulus_type"]].tolist() == ["007", 10, 0.5, "a"]
 
 
 @pytest.mark.parametrize(
