@@ -60,8 +60,6 @@ def _simulate(task: "Task", given: Namespace, options: dict[str, Any]) -> str:
     with output as folder:
         result = run(progress=True, strict=True, spill=folder, sharded=True)
         save_simulation(result, folder)
-    if not given.details:
-        (output.path / "details.parquet").unlink(missing_ok=True)  # of the run that was overwritten
     who = "1 agent" if result.agents == 1 else f"{result.agents:,} agents"
     return (
         f"{who} fired {result.firings:,} productions in {result.seconds:.1f} s.\n"
