@@ -15,14 +15,15 @@ from neuroactr.language.printing import NUMBER
 from neuroactr.language.values import LARGEST_NUMBER, Ratio, String, Value
 
 MAX_CHARACTERS = 64_000_000
+MAX_LISTS = 1_000_000
+MAX_PRODUCTIONS = 200_000
 _WORD = re.compile("[^ ]+")
 _PREFIXES = {"'": "quote", "#'": "function", "`": "backquote", ",": "unquote"}
 
 
 def read_forms(text: str, file: str, commands: Collection[str] = ()) -> list[Node]:
     """Return the top-level forms of `text`. Knowing the `commands` helps to place a bad parenthesis."""
-    if len(text) > MAX_CHARACTERS:
-        raise ModelError(f"{file}: the model is longer than the limit of {MAX_CHARACTERS:,} characters.")
+    _check_size(text, file)
     try:
         forms = _parser(file).parse(text)
     except UnexpectedCharacters as error:
@@ -32,6 +33,17 @@ def read_forms(text: str, file: str, commands: Collection[str] = ()) -> list[Nod
     except UnexpectedToken as error:
         raise _unfinished(error, text, file, commands) from None
     return _balanced(forms, file, commands)  # type: ignore[arg-type]
+
+
+def _check_size(text: str, file: str) -> None:
+    """Count marks, even in comments, since parsing a file that is past a limit could take minutes."""
+    for count, limit, what in (
+        (len(text), MAX_CHARACTERS, "characters"),
+        (text.count("==>"), MAX_PRODUCTIONS, "productions"),
+        (text.count("("), MAX_LISTS, "chunks and other lists"),
+    ):
+        if count > limit:
+            raise ModelError(f"{file}: the file has {count:,} {what}, and the limit is {limit:,}.")
 
 
 @lru_cache(maxsize=65536)

@@ -32,10 +32,14 @@ from neuroactr.engine.values import (
     within,
 )
 from neuroactr.io.errors import ModelError, located
+from neuroactr.io.stack import more_frames
 from neuroactr.language.expressions import Assign, Call, Constant, Expression, Global, If, Let, Local
 from neuroactr.language.library import walk
 from neuroactr.language.printing import format_values, show, spell
 from neuroactr.language.values import String, Value, Variable
+
+MAX_RECURSION = 500
+_FRAMES = 30  # of Python's stack, for each call of a recursive function
 
 # A result stays a `Number` or a tensor of booleans for as long as it can, which saves encoding it.
 _Result = Number | Tensor
@@ -63,6 +67,7 @@ class Lisp:
         self._globals = {name: memory.registers.allocate() for name in core.model.variables}
         self._python = {name: PythonFunction(core, memory, name) for name in core.model.python_functions}
         self._recursive = _recursive_functions(core)
+        self._depth = 0  # of the recursive calls under way
         self._random = core.draws("lisp")
         self._constant = functools.lru_cache(maxsize=None, typed=True)(self._make_constant)
         self.reward: Callable[[Rows, Codes], None] = lambda rows, amount: None  # utility learning sets this
@@ -111,20 +116,29 @@ class Lisp:
             return self._python[name](rows, arguments)
         names = [Local(argument) for argument in model.functions[name].arguments]
         scope = Scope(rows, dict(zip(names, arguments, strict=True)))
+        if name in self._recursive:
+            return self._recurse(name, scope)
         try:
-            if name not in self._recursive:
-                return self.value(model.functions[name].body, scope)
-            # Only the host can see that no agent goes any deeper.
-            host = rows.on_host()
-            return host.place(rows.full(NIL), self.value(model.functions[name].body, scope.within(host)))
+            return self.value(model.functions[name].body, scope)
         except RecursionError:
-            if name in self._recursive:
-                raise ModelError(
-                    f"the function {name} calls itself without end, or far too deeply."
-                ) from None
-            if self._recursive:
+            if self._depth:
                 raise  # the function to blame is further out
             raise ModelError(f"the function {name} is at the end of far too long a chain of calls.") from None
+
+    def _recurse(self, name: str, scope: Scope) -> Int[Tensor, " row"]:
+        endless = f"the function {name} calls itself without end, or past the limit of"
+        if self._depth == MAX_RECURSION:
+            raise ModelError(f"{endless} {MAX_RECURSION} nested calls.")
+        # Only the host can see that no agent goes any deeper.
+        host, body = scope.rows.on_host(), self._core.model.functions[name].body
+        self._depth += 1
+        try:
+            with more_frames(_FRAMES):
+                return host.place(scope.rows.full(NIL), self.value(body, scope.within(host)))
+        except RecursionError:
+            raise ModelError(f"{endless} {self._depth} nested calls, for a body this deep.") from None
+        finally:
+            self._depth -= 1
 
     def _make_constant(self, value: Value) -> _Result:
         tensor, code = self._core.tensor, self._core.symbols.encode(value)
