@@ -85,6 +85,6 @@ def test_a_head_trains_from_a_built_in_recipe(run, tmp_path):
 
 
 def test_the_shipped_head_predicts(run, tmp_path):
-    (table := tmp_path / "trials.csv").write_text("a,b,c,target\n15,250,55,125\n20,130,31,110\n")
+    (table := tmp_path / "trials.csv").write_text("a,b,c,target\n15,250,55,125\n20,160,31,140\n")
     near_c, near_b = json.loads(run("neuroactr", "predict", "building-sticks", "--input", table, "--json"))
     assert near_c["overshoot"] < 0.5 < near_b["overshoot"]
