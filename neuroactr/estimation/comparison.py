@@ -44,12 +44,22 @@ def compare_trials(fit: TrialFit, conditions: pd.Series | None) -> tuple[str, pd
 
 
 def _choice_measures(trials: Trials, table: pd.DataFrame) -> dict[str, Float[np.ndarray, "#row option"]]:
-    """Return which options count toward each measure. Of two options, one mirrors the other."""
-    if len(trials.options) > 2 and "answer" in table:
-        answers, names = texts(table, "answer").str.lower(), zip(trials.options, trials.recorded, strict=True)
-        return {"correct": np.stack([answers.isin([label.lower(), key]) for label, key in names], axis=1)}
-    shown = trials.options[: 1 if len(trials.options) == 2 else _MOST_OPTIONS]
-    return dict(zip(shown, np.eye(len(trials.options)), strict=False))
+    """Return which options count toward each measure, or NaN on a row that it leaves out.
+
+    Of two options, one mirrors the other. Where the better one varies, their shares are flat, and only
+    what is correct or repeated shows any learning.
+    """
+    options, is_pair = trials.options, len(trials.options) == 2
+    shares = dict(zip(options[: 1 if is_pair else _MOST_OPTIONS], np.eye(len(options)), strict=False))
+    if "answer" in table:
+        answers, names = texts(table, "answer").str.lower(), zip(options, trials.recorded, strict=True)
+        correct = np.stack([answers.isin([label.lower(), key]) for label, key in names], axis=1)
+        return (shares if is_pair else {}) | {"correct": correct}
+    before = trials.table.groupby("EPISODE")["choice"].shift()[table.index]
+    same = np.stack([before.isin([option]) for option in options], axis=1)
+    return shares | (
+        {"repeated": np.where(same.any(axis=1, keepdims=True), same, np.nan)} if same.any() else {}
+    )
 
 
 def _mean_residual(fit: TrialFit) -> Float[Tensor, " participant"]:

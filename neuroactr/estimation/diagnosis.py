@@ -39,11 +39,12 @@ def concerns(unknowns: Sequence[Unknown], search: Search, uncertainty: Uncertain
     values, covariance = (search.values, uncertainty.units) if own else (search.shared, uncertainty.shared)
     errors, bound = covariance.diagonal(dim1=1, dim2=2).sqrt(), search.at_bound(values)
     tangled = [group for group in tangles(covariance) if any(unknowns[i].asked for i in group)]
+    noisy = bool(search.best.variance.any())  # which takes from the information too
     for group in tangled:
         *others, last = (unknowns[i].label for i in group)
         yield (
             f"The data cannot tell {', '.join(others)} and {last} apart: a change in one makes up for a "
-            "change in another. Fix one of them."
+            f"change in another. Fix one of them{', or use more agents or particles' * noisy}."
         )
     for i, unknown in enumerate(unknowns):
         rows = search.informed[:, i] if unknown.sharing == "per participant" else slice(1)

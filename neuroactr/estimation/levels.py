@@ -70,6 +70,5 @@ class Levels:
         wanted = uniform[:, None] * through[:, -1:]
         node = (through < wanted).sum(dim=1, keepdim=True).clamp(max=shares.shape[1] - 1)
         within = 1 - (through.gather(1, node) - wanted) / shares.gather(1, node)
-        return (self._starts.gather(1, node) + within.clamp(0, 1) * self._widths.detach().gather(1, node))[
-            :, 0
-        ]
+        start, width = self._starts.gather(1, node), self._widths.detach().gather(1, node)
+        return (start + within.clamp(0, 1) * width)[:, 0]

@@ -14,6 +14,7 @@ from neuroactr.estimation.data import read_data
 from neuroactr.estimation.fitting import passes_shown
 from neuroactr.estimation.job import Job
 from neuroactr.estimation.results import NORMAL_95, intervals
+from neuroactr.estimation.trial_fit import TrialFit
 from neuroactr.estimation.trials import read_trials
 from neuroactr.estimation.unknowns import Freedom
 from neuroactr.io.errors import NeuroactrError
@@ -27,9 +28,8 @@ _HANDICAP = 0.3  # how far from the truth a fit starts, on each parameter's line
 class Recovery:
     """`estimates` has a row for each data set and shared parameter, or for each participant and own one."""
 
-    estimates: (
-        pd.DataFrame
-    )  # `parameter`, `dataset`, `participant`, `truth`, `estimate`, `low`, `high`, `converged`
+    # `parameter`, `dataset`, `participant`, `truth`, `estimate`, `low`, `high`, `converged`
+    estimates: pd.DataFrame
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -89,23 +89,25 @@ def recover(
         starts[unknown.name] = float(scale.natural(centre + _HANDICAP * (-1) ** number))
     table = read_data(job.context.simulate(task, count, truths).trials, {})
     trials = read_trials(table, task, job.context.model, labels={}, choices_only=choices_only, timeout=None)
-    dataset = torch.arange(count) // participants
     job.given |= starts
-    fit = job.trial_fit(trials, 0.0, dataset)
+    fit = job.trial_fit(trials, 0.0, torch.arange(count) // participants)
     with passes_shown(progress) as show:
         fit.run(particles, show)
+    return Recovery(_estimates(fit, truths, participants))
+
+
+def _estimates(fit: TrialFit, truths: Mapping[str, np.ndarray], participants: int) -> pd.DataFrame:
     search, uncertainty, parts = fit.search, fit.search.uncertainty(), []
-    shared = intervals(fit.unknowns, search, search.shared, uncertainty.shared, NORMAL_95)[
-        search.groups.numpy()
-    ]
+    dataset = search.groups.numpy()
+    shared = intervals(fit.unknowns, search, search.shared, uncertainty.shared, NORMAL_95)[dataset]
     own = intervals(fit.unknowns, search, search.values, uncertainty.units, NORMAL_95)
     for column, (name, truth) in enumerate(truths.items()):
         alike = fit.unknowns[column].sharing == "shared"
         rows = pd.DataFrame(
             {
                 "parameter": name,
-                "dataset": dataset.numpy(),
-                "participant": None if alike else range(count),
+                "dataset": dataset,
+                "participant": None if alike else range(len(dataset)),
                 "truth": truth,
             }
         )
@@ -113,4 +115,4 @@ def recover(
         parts.append(
             rows.assign(converged=search.converged[search.groups].numpy())[:: participants if alike else 1]
         )
-    return Recovery(pd.concat(parts, ignore_index=True))
+    return pd.concat(parts, ignore_index=True)

@@ -72,9 +72,8 @@ def _damped_inverse(
     diagonal = precision + gradient.abs() / radius + 1 - movable
     ridge = torch.zeros_like(gradient[:, :1])
     while True:
-        inverse = (curvature + (diagonal + _RIDGE + ridge / radius**2).diag_embed()).inverse() * movable[
-            :, :, None
-        ]
+        damped = curvature + (diagonal + _RIDGE + ridge / radius**2).diag_embed()
+        inverse = damped.inverse() * movable[:, :, None]
         if not (far := (_times(inverse, gradient).abs() > radius).any(dim=1, keepdim=True)).any():
             return inverse
         ridge = ridge.where(~far, 3 * ridge + _RIDGE)
@@ -179,9 +178,8 @@ class Search:
 
     def _gradients(self, evaluation: Evaluation) -> tuple[Float[Tensor, "group unknown"], Vectors]:
         shared, shared_precision, own, own_precision = self._priors()
-        return self.total(
-            evaluation.gradient
-        ) - shared_precision * shared, evaluation.gradient - own_precision * own
+        gradient = evaluation.gradient
+        return self.total(gradient) - shared_precision * shared, gradient - own_precision * own
 
     def at_bound(self, values: Tensor) -> Bool[Tensor, "... unknown"]:
         return (values <= self.low + _EDGE) | (values >= self.high - _EDGE)
@@ -199,11 +197,8 @@ class Search:
 
         shared = (self._is_shared & movable(self.shared, shared_gradient)).double()
         own = (self._is_own & movable(self.values, own_gradient)).double()
-        shared_gradient, own_gradient, theirs = (
-            shared_gradient * shared,
-            own_gradient * own,
-            shared[self.groups],
-        )
+        shared_gradient, own_gradient = shared_gradient * shared, own_gradient * own
+        theirs = shared[self.groups]
 
         def block(left: Tensor, right: Tensor) -> Matrices:
             return curvature * left[:, :, None] * right[:, None, :]

@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,12 +18,13 @@ from neuroactr.induction.productions import Compiler
 from neuroactr.induction.reading import Source, check_functions, read_rules, read_term
 from neuroactr.induction.terms import Rule, Term, brief, by_function, substitute, subterms, term
 from neuroactr.io.errors import NeuroactrError, located, suggest
+from neuroactr.io.stack import more_frames
 from neuroactr.language.reader import parse_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FRAMES = 4000
+_FRAMES = 3000
 
 
 @dataclass(frozen=True)
@@ -194,13 +194,10 @@ def _collector_paused() -> Iterator[None]:
 @contextmanager
 def _depth_checked(equations: Sequence[Rule]) -> Iterator[None]:
     """The search and the export recurse. Give them room, and blame the largest equation if it runs out."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _FRAMES))
     try:
-        yield
+        with more_frames(_FRAMES):
+            yield
     except RecursionError:
         largest = max(equations, key=lambda rule: rule.left.size + rule.right.size)
         cause = "this equation is nested too deeply. Use the smallest inputs, and keep large ones for --test."
         raise NeuroactrError(located(largest.place, cause)) from None
-    finally:
-        sys.setrecursionlimit(limit)

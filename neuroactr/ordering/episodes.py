@@ -99,12 +99,8 @@ class Episodes(Task):
         probes = [Production(f"(probe {number})", conditions, ()) for number, conditions in enumerate(tests)]
         agents = Agents(replace(model, productions=(*model.productions, *probes)), count, noise=problem.noise)
         run = agents.to(setup.device).start(self)
-        self._engine, self.core, self._state, self.everyone = (
-            run.engine,
-            run.engine.core,
-            run.state,
-            run.everyone,
-        )
+        self._engine, self._state = run.engine, run.state
+        self.core, self.everyone = run.engine.core, run.everyone
         self.played = self.everyone.full(0)
         self._status[self.everyone] = _RESTING
 

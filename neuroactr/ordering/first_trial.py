@@ -64,6 +64,5 @@ def _buffers(run: Run, model: Model) -> Iterator[tuple[str, Slots]]:
 def _marked(run: Run, chunks: Chunks, layout: Layout) -> Slots:
     """Return the one agent's chunk as a stand-in. A file cannot name a chunk that was made during the run."""
     decode, codes = run.engine.core.symbols.decode, layout.filled(chunks[0].tolist())
-    return {slot: decode(code) for slot, code in codes.items() if not made_at_run_time(code)} | {
-        STAND_IN: "t"
-    }
+    named = {slot: decode(code) for slot, code in codes.items() if not made_at_run_time(code)}
+    return named | {STAND_IN: "t"}

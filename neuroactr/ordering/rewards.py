@@ -81,10 +81,8 @@ class Account:
         return scored
 
     def _judge(self, rows: Rows, trial: Int[Tensor, " row"], columns: dict[str, Tensor]) -> None:
-        rewards, read = (
-            self._rewards,
-            {name: columns[name][rows.agents, trial] for name in _READ if name in columns},
-        )
+        rewards = self._rewards
+        read = {name: columns[name][rows.agents, trial] for name in _READ if name in columns}
         missing = _missing(read["choice"]) if "choice" in read else rows.full(False)
         wrong = ~read["correct"].bool() if "correct" in read else missing
         amounts = torch.where(wrong, rewards.wrong, rewards.right * ("correct" in read))

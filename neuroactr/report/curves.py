@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 import math
 from collections.abc import Mapping
 
@@ -16,17 +17,30 @@ _STYLES = {
     "agents": ("#0072B2", "o", "-"),
     "model": ("#0072B2", "o", "-"),
     "head": ("#D55E00", "^", "-"),
+    "as written": ("#222222", "", "--"),
 }
-MEASURES = {"rt": ("Mean time", "seconds"), "correct": ("Correct answers", "share")}
-_MAX_MARKERS, _MAX_LABELS = 40, 24
+_OTHER_STYLES = (
+    ("#0072B2", "o", "-"),
+    ("#D55E00", "^", "-"),
+    ("#009E73", "D", "-"),
+    ("#CC79A7", "v", "-"),
+    ("#E69F00", "P", "-"),
+)
+MEASURES = {
+    "rt": ("Mean time", "seconds"),
+    "correct": ("Correct answers", "share"),
+    "repeated": ("Choices that repeat the one before", "share"),
+}
+_MAX_MARKERS, _MAX_LABELS, _MAX_LEVEL_CHARACTERS = 40, 24, 80
 
 
 def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, share: bool = False) -> str:
     """Return a line plot as an SVG data URL. A `share` gets an axis from 0 to 1."""
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     axes = figure.subplots()
+    others = itertools.cycle(style for style in _OTHER_STYLES if style not in map(_STYLES.get, curves))
     for name, curve in curves.items():
-        colour, marker, line = _STYLES.get(name, (None, "o", "-"))
+        colour, marker, line = _STYLES.get(name) or next(others)
         axes.plot(
             curve.index.to_numpy(),
             curve.to_numpy(dtype=float, na_value=math.nan),
@@ -60,7 +74,10 @@ def _mark_x_axis(axes: Axes, points: pd.Index) -> None:
         axes.xaxis.set_major_locator(MaxNLocator(nbins=16, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     elif not pd.api.types.is_numeric_dtype(points):
         named = points[:: -(-len(points) // _MAX_LABELS) or 1].tolist()
-        axes.set_xticks(named, named, parse_math=False, rotation=30, ha="right")
+        crowded = len(named) * max((len(str(name)) for name in named), default=0) > _MAX_LEVEL_CHARACTERS
+        axes.set_xticks(
+            named, named, parse_math=False, rotation=30 * crowded, ha="right" if crowded else "center"
+        )
 
 
 def measure_labels(measure: str, *, is_option: bool) -> tuple[str, str]:

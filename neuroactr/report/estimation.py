@@ -9,7 +9,7 @@ import pandas as pd
 from neuroactr.estimation.results import Estimate
 from neuroactr.io.output import write_csv, write_summary
 from neuroactr.report.curves import describe_agreement, measure_labels, plot_curves
-from neuroactr.report.page import Section, facts, write_page
+from neuroactr.report.page import Section, facts, spaced, write_page
 
 
 def save_estimate(result: Estimate, folder: str | Path) -> None:
@@ -28,10 +28,11 @@ def save_estimate(result: Estimate, folder: str | Path) -> None:
         text = "The share of lapses, and any residual between the model's time and the observed one."
         sections.append(_estimates("Observation", result.observation, text))
     if len(result.participants):
-        sections.append(Section("Participants", table=result.participants))
+        sections.append(Section("Participants", table=result.participants.rename(columns=spaced)))
+    model, task = result.settings["model"], result.settings["task"]
     write_page(
         folder / "report.html",
-        title=f"Fit of {result.settings['model']} to {result.settings['task']}",
+        title=f"Fit to {task}" if model == task else f"Fit of {model} to {task}",
         lead=describe_estimate(result),
         sections=[*sections, facts("This fit", result.scores | result.settings)],
     )

@@ -13,7 +13,7 @@ from neuroactr.bayes.recall import Judgements
 from neuroactr.io.output import atomic_path, write_summary
 from neuroactr.report.curves import data_url, plot_curves
 from neuroactr.report.network import INFERRED, OBSERVED, draw_network, shortened
-from neuroactr.report.page import Section, facts, write_page
+from neuroactr.report.page import Section, facts, spaced, write_page
 
 _MOST_BARS, _MOST_TRACES, _Z = 240, 5, 1.96
 
@@ -27,14 +27,14 @@ def save_inference(result: Inference | Judgements, folder: str | Path) -> None:
         with atomic_path(folder / "trials.parquet") as path:
             result.simulation.trials.to_parquet(path, index=False)
     shares, errors = result.posteriors, result.standard_errors
-    table = table_of(shares, errors).rename(columns={"standard_error": "standard error"})
+    table = table_of(shares, errors).rename(columns=spaced)
     table[table.columns[2:]] = table[table.columns[2:]].map("{:.5f}".format)
     rest = {name: value for name, value in result.summary.items() if value not in (shares, errors, None)}
     sections = [_network(asked.network, asked.evidence, shares)]
     if shares:  # or else everything was observed
         detail = _convergence(result) if isinstance(result, Inference) else _spread(result)
         sections += [_posteriors(shares, errors), detail, Section("Every state", table=table)]
-    sections.append(facts("This run", _precise(rest)))
+    sections.append(facts("This run", rest))
     write_page(
         folder / "report.html",
         title=f"Inference in {asked.network.name}",
@@ -44,16 +44,10 @@ def save_inference(result: Inference | Judgements, folder: str | Path) -> None:
     write_summary(folder, result.summary)
 
 
-def _precise(values: Mapping[str, object]) -> dict[str, object]:
-    """Keep the digits of small numbers, which a page would round to 0."""
-    small = {name: f"{v:.3g}" for name, v in values.items() if isinstance(v, float) and abs(v) < 1}
-    return {**values, **small, **{name: _precise(v) for name, v in values.items() if isinstance(v, Mapping)}}
-
-
 def _network(network: BayesianNetwork, evidence: Mapping[str, str], shares: ByState) -> Section:
     likeliest = {variable: max(own.items(), key=lambda item: item[1]) for variable, own in shares.items()}
     notes = {
-        variable: f"{shortened(state, 11)} {share:.2f}" for variable, (state, share) in likeliest.items()
+        variable: f"{shortened(state, 11)}: {share:.2f}" for variable, (state, share) in likeliest.items()
     }
     text = (
         "Arcs run down from causes to effects. Evidence is orange, and the rest show their likeliest state."

@@ -3,10 +3,13 @@
 import statistics
 from collections.abc import Mapping
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neuroactr.bayes.network import BayesianNetwork
 from neuroactr.report.curves import data_url
+
+Places = dict[int, tuple[float, float]]  # of each variable: across, and its row
 
 OBSERVED, INFERRED = "#D55E00", "#0072B2"
 _MOST_LABELLED, _WIDEST_ROW, _LONGEST_NAME = 150, 9, 17
@@ -26,15 +29,31 @@ def draw_network(network: BayesianNetwork, evidence: Mapping[str, str], notes: M
     axes = figure.subplots()
     axes.set(xlim=(0, 1), ylim=(len(rows) - 0.5, -0.5))
     axes.set_axis_off()
-    if not labelled:
-        for variable, parents in enumerate(network.parents):
-            for parent in parents:
-                axes.plot(*zip(places[parent], places[variable], strict=True), color="#c3c9d2", linewidth=0.3)
-        colours = [OBSERVED if network.nodes[variable].name in evidence else INFERRED for variable in places]
-        across, down = zip(*places.values(), strict=True)
-        axes.scatter(across, down, s=8, c=colours, zorder=3)
-        return data_url(figure)
-    size, boxes = 9 if max(map(len, rows)) < 6 else 6, []
+    if labelled:
+        _draw_boxes(axes, network, places, evidence, notes, size=9 if max(map(len, rows)) < 6 else 6)
+    else:
+        _draw_dots(axes, network, places, evidence)
+    return data_url(figure)
+
+
+def _draw_dots(axes: Axes, network: BayesianNetwork, places: Places, evidence: Mapping[str, str]) -> None:
+    for variable, parents in enumerate(network.parents):
+        for parent in parents:
+            axes.plot(*zip(places[parent], places[variable], strict=True), color="#c3c9d2", linewidth=0.3)
+    colours = [OBSERVED if network.nodes[variable].name in evidence else INFERRED for variable in places]
+    across, down = zip(*places.values(), strict=True)
+    axes.scatter(across, down, s=8, c=colours, zorder=3)
+
+
+def _draw_boxes(
+    axes: Axes,
+    network: BayesianNetwork,
+    places: Places,
+    evidence: Mapping[str, str],
+    notes: Mapping[str, str],
+    size: int,
+) -> None:
+    boxes = []
     for variable, node in enumerate(network.nodes):
         seen = node.name in evidence
         note = f"= {shortened(evidence[node.name])}" if seen else notes.get(node.name, "")
@@ -60,7 +79,6 @@ def draw_network(network: BayesianNetwork, evidence: Mapping[str, str], notes: M
             }
             arrow |= {"patchA": boxes[parent], "patchB": boxes[variable]}
             axes.annotate("", places[variable], places[parent], arrowprops=arrow, zorder=1)
-    return data_url(figure)
 
 
 def _rows(network: BayesianNetwork, widest: int) -> list[list[int]]:
@@ -79,7 +97,7 @@ def _rows(network: BayesianNetwork, widest: int) -> list[list[int]]:
     return [row for row in rows if row]
 
 
-def _places(network: BayesianNetwork, rows: list[list[int]]) -> dict[int, tuple[float, float]]:
+def _places(network: BayesianNetwork, rows: list[list[int]]) -> Places:
     """Sort each row by where its variables' neighbours are, a few times over, which uncrosses arcs."""
     neighbours = [[variable, *parents] for variable, parents in enumerate(network.parents)]
     for child, parents in enumerate(network.parents):

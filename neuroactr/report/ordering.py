@@ -1,5 +1,6 @@
 """The results of learning a rule order as files, with a report."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ from neuroactr.language.stand_ins import STAND_IN
 from neuroactr.language.writer import write_model
 from neuroactr.ordering.results import Ordering
 from neuroactr.report.curves import plot_curves
-from neuroactr.report.page import Section, facts, write_page
+from neuroactr.report.page import Section, facts, spaced, write_page
 
 _MOST_STATES, _MOST_POINTS = 200, 300
 _HEADER = ";; The rules' order is learned: `neuroactr order` wrote this file from a greedy policy.\n"
 _STAND_INS = ";; What has `stand-in t` is a first trial, for `neuroactr run`. Under a task it is left out.\n"
+_BETWEEN_CONDITIONS = re.compile(r" (?=[=?][\w-]+>|![\w-]+!)")
 _CURVES = {
     "right": ("Right episodes", "share"),
     "firings": ("Firings", "firings in an episode"),
@@ -41,7 +43,7 @@ def save_ordering(result: Ordering, folder: str | Path) -> None:
         Section(
             "Rules",
             "What learned.lisp has in place of the struck-out conditions. A blank means that none is needed.",
-            table=result.rules.rename(columns=_spaced),
+            table=result.rules.replace(_BETWEEN_CONDITIONS, "\n", regex=True).rename(columns=spaced),
         ),
         *(_curve(result, measure) for measure in _CURVES),
         _values(result.values),
@@ -53,18 +55,14 @@ def save_ordering(result: Ordering, folder: str | Path) -> None:
     write_summary(folder, summary)
 
 
-def _spaced(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def _tests(summary: dict[str, Any]) -> Section:
     rows = [
-        {"policy": name, "test": _spaced(test), **figures[who]}
+        {"policy": name, "test": spaced(test), **figures[who]}
         for test, figures in summary["tests"].items()
         for who, name in _POLICIES.items()
     ]
     text = "Means over the same new episodes. ACT-R itself resolves the conflicts of the two models."
-    return Section("Tests", text, table=pd.DataFrame(rows).rename(columns=_spaced))
+    return Section("Tests", text, table=pd.DataFrame(rows).rename(columns=spaced))
 
 
 def _curve(result: Ordering, measure: str) -> Section:

@@ -24,7 +24,6 @@ def compare_grid_points(result: Simulation) -> tuple[Section, pd.DataFrame]:
     table = pd.DataFrame(rows)
     shown = int(table[f"{published[0]}, mean deviation"].fillna(float("inf")).argmin()) if published else 0
     point = ", ".join(f"{name} = {table[column][shown]:g}" for name, column in result.swept.items())
-    reason = f"whose {published[0]} is nearest to people's" if published else "that comes first"
-    return Section("The sweep", f"The sections below show the point {reason}: {point}.", table=table), groups[
-        shown
-    ]
+    reason = f"that is nearest to people on {published[0]}" if published else "that comes first"
+    text = f"The sections below show the point {reason}: {point}."
+    return Section("The sweep", text, table=table), groups[shown]

@@ -241,3 +241,11 @@ def test_an_impossible_response_without_lapses_gets_its_row():
     data.loc[3, "choice"] = "j"
     with pytest.raises(na.NeuroactrError, match="row 4: 'choice' is 'j': the model gives this response no"):
         na.estimate(recalls(["one"]), data, free=["rt"], parameters=NO_LAPSE)
+
+
+def test_the_comparison_shows_how_often_a_choice_is_repeated():
+    data = pd.DataFrame({"participant": 1, "game": [1, 1, 1, 2, 2, 2], "choice": [*"112211"], "reward": 5})
+    comparison = na.estimate("bandit", data, free=["egs"]).comparison
+    repeated = comparison[comparison["measure"] == "repeated"]
+    assert repeated["people"].tolist() == pytest.approx([math.nan, 0.5, 0.5], nan_ok=True)
+    assert repeated["model"].notna().tolist() == [False, True, True]
