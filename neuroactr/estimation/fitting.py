@@ -20,6 +20,8 @@ from neuroactr.io.progress import progress_bar
 from neuroactr.tasks.catalogue import TaskLike, load_task
 from neuroactr.tasks.simulation import ModelLike, model_for
 
+_MOST = 10**9
+
 
 def estimate(
     task: TaskLike,
@@ -58,8 +60,8 @@ def estimate(
     if not 0 <= holdout < 1:
         raise NeuroactrError(f"the share held out must be from 0 to below 1, not {holdout}.")
     for name, count in (("agents", agents), ("particles", particles), ("starts", starts)):
-        if count is not None and count < 1:
-            raise NeuroactrError(f"the number of {name} must be at least 1, not {count}.")
+        if count is not None and not 1 <= count <= _MOST:
+            raise NeuroactrError(f"the number of {name} must be from 1 to {_MOST:,}, not {count}.")
     freedom = Freedom(free, per_participant, per_condition, pooled, bounds or {})
     context = Context(model_for(task, model), parameters or {}, noise, seed, device)
     job = Job(task, context, freedom)

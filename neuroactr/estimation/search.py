@@ -4,6 +4,7 @@ A *unit* is a participant, and a *group* the units of one fit. A unit's values a
 `shared` ones and its `own`. A pooled parameter has both, with a normal prior on the own part.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from neuroactr.estimation.unknowns import Unknown
 Vectors = Float[Tensor, "unit unknown"]
 Matrices = Float[Tensor, "unit unknown unknown"]
 
-_MOST_STEPS = 60
+_MOST_STEPS, _PATIENCE = 60, 8
 _WIDEST, _NARROWEST = 2.0, 1e-4  # radii of a step, on the unknowns' lines
 _RIDGE, _EDGE = 1e-6, 1e-9
 
@@ -129,14 +130,17 @@ class Search:
         stretch = torch.ones_like(radius[:, 0])
         count = self._is_shared.sum() + self.total(self._is_own.sum().expand(len(self.own)))
         self.converged = torch.zeros_like(self.converged)
+        rises = deque([torch.full_like(stretch, torch.inf)], _PATIENCE)  # of the latest steps
         for _ in range(_MOST_STEPS):
             if watch(self) or self.best.value.isnan().any():  # a start so far off that a mean is missing
                 return
             self._learn_spread()
             gain, noise = self._promise(self._system(self.best, self.best.curvature, 1.0, 1.0))
-            # Where even the shortest step loses, this is a kink. It is the peak if little is promised.
+            # Where even the shortest step loses, or many have gained nothing, this is a kink.
+            # It is the peak if little is promised.
             stalled = radius.amax(dim=1) < _NARROWEST
-            self.converged = (gain < tolerance * count + noise / 2) | (stalled & (gain < count + noise))
+            kink = stalled | (sum(rises) < tolerance * count)
+            self.converged = (gain < tolerance * count + noise / 2) | (kink & (gain < count + noise))
             if (done := self.converged | stalled).all():
                 return
             system = self._system(self.best, self.best.curvature, radius, own_radius)
@@ -144,7 +148,9 @@ class Search:
             self._move(system, stretch * ~done, radius, own_radius)
             trial, self.passes = objective(self.values, ~done[self.groups]), self.passes + 1
             slack = tolerance / 10 + 2 * self.total(self.best.variance).sqrt()
-            accepted = ~done & (self._penalised(trial) > before - slack)
+            rise = self._penalised(trial) - before
+            accepted = ~done & (rise > -slack)
+            rises.append(rise.where(accepted, 0.0))
             kept, (shared_end, own_end) = accepted[self.groups], self._gradients(trial)
             # The slope along the step, unknown by unknown, at its start and its end.
             slopes = torch.stack([system.shared_gradient, shared_end]) * (self.shared - shared)

@@ -249,3 +249,10 @@ def test_the_comparison_shows_how_often_a_choice_is_repeated():
     repeated = comparison[comparison["measure"] == "repeated"]
     assert repeated["people"].tolist() == pytest.approx([math.nan, 0.5, 0.5], nan_ok=True)
     assert repeated["model"].notna().tolist() == [False, True, True]
+
+
+def test_a_pooled_fit_to_simulated_times_converges():
+    task, truth = recalls(["one", "two"] * 60, duration=8), {"rt": -0.8, "ans": 0.4, "lf": 0.8}
+    summary = na.recover(task, pooled=[*truth], parameters=truth, participants=12).summary
+    assert (summary["converged"] == 1).all()
+    assert (summary["coverage"] >= 0.75).all()  # 95% intervals fall below that in 1 of 450 runs of 12
