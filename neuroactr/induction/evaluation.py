@@ -1,6 +1,6 @@
 """Applies rules: arguments first, then the first rule that matches. Python's stack sets no limit."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 
 from neuroactr.induction.terms import Binding, Rule, Term, brief, by_function, match, subterms, term
 from neuroactr.io.errors import NeuroactrError
@@ -22,10 +22,10 @@ class EvaluationError(NeuroactrError):
 
 
 class Evaluator:
-    """The functions that some rules define."""
+    """The functions that some rules define. `check` is called now and then, and may raise to stop them."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self._rules = by_function(rules)
+    def __init__(self, rules: Iterable[Rule], check: Callable[[], None] = lambda: None) -> None:
+        self._rules, self._check = by_function(rules), check
         self._orders: dict[Term, list[Term]] = {}
 
     def __call__(self, goal: Term) -> Term:
@@ -35,7 +35,9 @@ class Evaluator:
         waiting: dict[Call, Steps] = {}
         steps = self._build(self._inside_out(goal), {})
         value: Term | None = None
-        for _ in range(2 * MOST_CALLS):
+        for turn in range(1, 2 * MOST_CALLS):
+            if not turn & 0xFFF:
+                self._check()
             try:
                 call = steps.send(value)  # type: ignore[arg-type]
             except StopIteration as finished:

@@ -13,8 +13,8 @@ from neuroactr.induction.labels import numerals_as_variables, with_variables
 from neuroactr.induction.options import Pool
 from neuroactr.induction.search import Function
 from neuroactr.induction.termination import Bounds, Order, size_bounds, terminates
-from neuroactr.induction.terms import Rule, by_function, calls, variables
-from neuroactr.io.errors import NeuroactrError
+from neuroactr.induction.terms import Rule, brief, by_function, calls, variables
+from neuroactr.io.errors import NeuroactrError, located
 
 
 class InductionError(NeuroactrError):
@@ -27,11 +27,11 @@ class _OutOfTime(Exception):
 
 class _Clock:
     def __init__(self, seconds: float) -> None:
-        self.seconds, self._deadline = seconds, time.monotonic() + seconds
+        self._seconds, self._deadline = seconds, time.monotonic() + seconds
 
     def check(self) -> None:
         if time.monotonic() > self._deadline:
-            raise _OutOfTime
+            raise _OutOfTime(f"its time limit of {self._seconds:g} s")
 
 
 class _Attempt:
@@ -127,10 +127,10 @@ def _search(
     if (gapless := {name: below_gaps(table) for name, table in targets.items()}) != targets:
         attempts.append(_Attempt(gapless, known, scope))
     while True:
-        attempt = _finish_one(attempts, targets, clock.seconds)
+        attempt = _finish_one(attempts, targets)
         rules = [rule for name in attempt.reached(targets) for rule in attempt.rules_of(name)]
         ends, doubted = terminates(rules, bounds), attempt.doubted()
-        if ends and not doubted and _give(rules, as_rules(background), examples):
+        if ends and not doubted and _give(rules, as_rules(background), examples, clock):
             return rules
         if not ends:
             attempts += attempt.stricter()
@@ -138,7 +138,7 @@ def _search(
             raise _too_few(targets[doubted.name] if doubted else next(iter(targets.values())))
 
 
-def _finish_one(attempts: list[_Attempt], targets: dict[str, Table], seconds: float) -> _Attempt:
+def _finish_one(attempts: list[_Attempt], targets: dict[str, Table]) -> _Attempt:
     """Advance the attempts side by side, and take out the first that finishes."""
     while True:
         current = min(attempts, key=lambda each: each.next.root.bound)
@@ -147,10 +147,8 @@ def _finish_one(attempts: list[_Attempt], targets: dict[str, Table], seconds: fl
             raise _too_few(table)
         try:
             current.step()
-        except _OutOfTime:
-            cause = (
-                f"the search reached its time limit of {seconds:g} s with no general rules for {table.name}."
-            )
+        except _OutOfTime as limit:
+            cause = f"the search reached {limit} with no general rules for {table.name}."
             raise InductionError(f"{cause} {advice(table)} --seconds sets the limit.") from None
         if not current.open:
             attempts.remove(current)
@@ -164,12 +162,19 @@ def _too_few(table: Table) -> InductionError:
     )
 
 
-def _give(rules: list[Rule], facts: list[Rule], examples: Sequence[Rule]) -> bool:
-    evaluate = Evaluator([*rules, *facts])
-    try:
-        return all(evaluate(example.left) is example.right for example in examples)
-    except EvaluationError:
-        return False
+def _give(rules: list[Rule], facts: list[Rule], examples: Sequence[Rule], clock: _Clock) -> bool:
+    evaluate = Evaluator([*rules, *facts], clock.check)
+    for example in examples:
+        try:
+            if evaluate(example.left) is not example.right:
+                return False
+        except EvaluationError:
+            return False
+        except _OutOfTime as limit:
+            cause = f"the search reached {limit} while it tried its rules on {brief(example.left)}."
+            remedy = "Use the smallest inputs, and keep large ones for --test."
+            raise InductionError(located(example.place, f"{cause} {remedy}")) from None
+    return True
 
 
 def _named(rules: list[Rule], targets: set[str], taken: set[str]) -> list[Rule]:
