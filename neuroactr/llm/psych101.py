@@ -2,6 +2,8 @@
 
 import json
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,15 +11,16 @@ from typing import Any
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.text import read_text
+from neuroactr.io.text import plain_name, read_text
 from neuroactr.llm.transcripts import Passage, Recording, Transcript
 
 _CHOICE = re.compile(r"( *)<<(.*?)>>")
+_KEYS = ("text", "experiment", "participant")
 
 
 def holds_transcripts(path: object) -> bool:
     """Tell a file of transcripts from a table, by its name."""
-    return isinstance(path, str | Path) and Path(path).suffix.lower() in (".jsonl", ".ndjson", ".json")
+    return isinstance(path, str | Path) and plain_name(path).suffix.lower() in (".jsonl", ".ndjson", ".json")
 
 
 def read_transcripts(path: str | Path) -> dict[str, Recording]:
@@ -26,15 +29,20 @@ def read_transcripts(path: str | Path) -> dict[str, Recording]:
     The trials have `agent`, `trial`, `choice`, and the transcript's `line` in the file.
     """
     found: dict[str, tuple[list[dict[str, Any]], list[Transcript]]] = {}
+    spellings: dict[str, str] = {}
+    made: Counter[tuple[str, str]] = Counter()  # one person may have several transcripts
     for line, entry in _entries(path):
         place = f"{path}:{line}"
-        rows, transcripts = found.setdefault(str(entry.get("experiment") or Path(path).stem), ([], []))
+        name = entry.get("experiment", "").strip() or plain_name(path).stem
+        rows, transcripts = found.setdefault(spellings.setdefault(name.casefold(), name), ([], []))
         transcript, choices = _parse(entry["text"], len(rows), place)
         transcripts.append(transcript)
-        agent = str(entry.get("participant", f"line {line}"))
+        agent = entry.get("participant", "").strip() or f"line {line}"
+        first = made[name.casefold(), agent] + 1
+        made[name.casefold(), agent] += len(choices)
         rows += [
             {"place": place, "line": line, "agent": agent, "trial": number, "choice": choice or None}
-            for number, choice in enumerate(choices, start=1)
+            for number, choice in enumerate(choices, start=first)
         ]
     if not found:
         raise NeuroactrError(f"{path}: the file is empty.")
@@ -45,18 +53,38 @@ def read_transcripts(path: str | Path) -> dict[str, Recording]:
 
 
 def _entries(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for line, text in enumerate(read_text(path).split("\n"), start=1):
-        if not text.strip():
-            continue
-        try:
-            entry = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise NeuroactrError(
-                f"{path}:{line}: not valid JSON ({error.msg}). Each line must be one whole object."
-            ) from None
-        if not isinstance(entry, dict) or not isinstance(entry.get("text"), str):
+    """Yield each object with its line or, in a file that is one JSON array, its number."""
+    text = read_text(path)
+    if text.lstrip().startswith("["):
+        entries = list(enumerate(_decoded(text, path, 1), start=1))
+    else:
+        lines = enumerate(text.split("\n"), start=1)
+        entries = [(line, _decoded(each, path, line)) for line, each in lines if each.strip()]
+    for line, entry in entries:
+        known = (
+            {key.strip().lower(): value for key, value in entry.items()} if isinstance(entry, dict) else {}
+        )
+        if not isinstance(known.get("text"), str):
             raise NeuroactrError(f"{path}:{line}: each line must be an object with a 'text'.")
-        yield line, entry
+        yield line, {key: _composed(str(known[key])) for key in _KEYS if known.get(key) is not None}
+
+
+def _decoded(text: str, path: str | Path, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        place, cause = (
+            line + getattr(error, "lineno", 1) - 1,
+            getattr(error, "msg", "it is too long or too deep"),
+        )
+        raise NeuroactrError(
+            f"{path}:{place}: not valid JSON ({cause}). Each line must be one whole object."
+        ) from None
+
+
+def _composed(text: str) -> str:
+    """JSON's escapes can spell accents apart, and half a character, which no tokenizer takes."""
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode())
 
 
 def _parse(text: str, first_row: int, place: str) -> tuple[Transcript, list[str]]:
