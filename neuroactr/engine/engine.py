@@ -6,6 +6,7 @@ import torch
 
 from neuroactr.engine.clock import NEVER
 from neuroactr.engine.core import Core
+from neuroactr.engine.memory import sweeping
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.modules.motor import Motor
 from neuroactr.engine.modules.registry import MODULES
@@ -48,6 +49,9 @@ class Engine:
         self.procedural = Procedural(self.parts, by_buffer, count_each=task is None)
         self.wake = core.clock.timer(prompt=True)  # an event that only brings about conflict resolution
         self.deadline = core.lasting_field(NEVER - 1)
+        # Whether the name of a stored chunk can be held anywhere but in registers and other such chunks.
+        outside = self.lab.policy or core.networks or core.model.python_functions or core.has("epl")
+        self._sweeps = not (outside or watching == "trace" or self.parts.memory.standing)
         self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle
 
     def _buffers_used(self) -> set[str]:
@@ -103,7 +107,11 @@ class Engine:
 
     def reserve(self, state: State, steps: int) -> None:
         """Grow the state, so that this many steps can pass with no help from the host."""
-        self.parts.memory.reserve(state, steps)
+        memory = self.parts.memory
+        if (more := memory.arrivals(steps)) and self._sweeps:
+            sweeping.make_room(memory, state, more)
+        elif more:
+            memory.grow(state, more)
         for module in self.modules:
             module.reserve(state, steps)
         self.procedural.reserve(state, steps)

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
@@ -134,14 +135,12 @@ class Indexed(Rows):
     def where(self, holds: Bool[Tensor, " row"]) -> "Indexed":
         if self.size == 1:
             return self.all() if holds.item() else self.nobody()
-        # On a CPU, counting is much quicker than listing. On a GPU each is a wait.
-        positions = None if holds.is_cpu else holds.nonzero()
-        size = int(holds.count_nonzero()) if positions is None else positions.shape[0]
-        if size == self.size:
-            return self.all()
-        if size == 0:
-            return self.nobody()
-        return self._at((holds.nonzero() if positions is None else positions).view(-1))
+        if not holds.is_cpu:
+            size = len(positions := holds.nonzero().view(-1))
+        # NumPy counts and lists the same memory three times as fast as torch does.
+        elif 0 < (size := np.count_nonzero(flags := holds.numpy())) < self.size:
+            positions = torch.from_numpy(flags.nonzero()[0])
+        return self.all() if size == self.size else self._at(positions) if size else self.nobody()
 
     def all(self) -> "Indexed":
         return self if self._positions is None else Indexed(self.state, self.agents)
@@ -181,7 +180,7 @@ class Indexed(Rows):
     def split(self, keys: Int[Tensor, " row"], count: int) -> Iterator[tuple[int, "Indexed"]]:
         for key, size in enumerate(keys.bincount().tolist()):
             if key and size:
-                yield key, self.all() if size == self.size else self._at((keys == key).nonzero().view(-1))
+                yield key, self.all() if size == self.size else self.where(keys == key)
 
     def pick(self, values: Tensor) -> Tensor:
         return values if self._positions is None else values.index_select(0, self._positions)

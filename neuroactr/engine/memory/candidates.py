@@ -111,7 +111,7 @@ def _own(
             rows.read(slots[:, :width, position[line.name]]) if line.name in position else rows.full(NIL, 1)
         )
         passed = passed & line.admits(held)
-    own, passed = _compact(rows, passed)
+    own, passed = compact(rows, passed)
     for line in lines:
         if not any(line is done for done in first):
             held = (
@@ -139,7 +139,7 @@ def _range(
     return start.unsqueeze(1), chunks, (steps < count.unsqueeze(1)).expand(rows.size, -1)
 
 
-def _compact(
+def compact(
     rows: Rows, holds: Bool[Tensor, "row own"]
 ) -> tuple[Int[Tensor, "row few"], Bool[Tensor, "row few"]]:
     """Return the positions where `holds` is true, moved to the front, and which entries are not padding."""

@@ -91,14 +91,17 @@ class Memory:
         own = attribute.own.at(stored, stored.pick(row).clamp(0, self.fingerprint.width(rows.state) - 1))
         return own if stored.are_all else stored.place(shared(), own)
 
-    def reserve(self, state: State, steps: int) -> None:
-        """Make room for all that can reach memory in this many steps."""
+    def arrivals(self, steps: int) -> int:
+        """Return the most chunks that can reach an agent's memory in this many steps."""
         # In one step a buffer can lose a chunk to an arrival, to a clear, and to another arrival.
-        if more := 3 * steps * len(self._plan.stored):
-            fields = (self.fingerprint, *(attribute.own for attribute in self._attributes.all))
-            state.make_room(fields, self.used.of(state), more + 1)
-            if self.history:
-                self.history.reserve(state, more)
+        return 3 * steps * len(self._plan.stored)
+
+    def grow(self, state: State, more: int) -> None:
+        """Make room for `more` chunks, and as many uses of any."""
+        fields = (self.fingerprint, *(attribute.own for attribute in self._attributes.all))
+        state.make_room(fields, self.used.of(state), more + 1)
+        if self.history:
+            self.history.reserve(state, more)
 
     def _add(self, rows: Rows, buffer: Buffer, to_memory: bool) -> None:
         chunks = buffer.slots[rows]
