@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
 from neuroactr.bayes.encoding import Encoding, with_productions
 from neuroactr.bayes.network import BayesianNetwork, Observed, Tables
@@ -35,13 +34,13 @@ class _Mixture(NamedTuple):
     tables: Sequence[Tables]
     shares: Float[np.ndarray, " lean"]
     offsets: Float[Tensor, "lean production"]
-    leans: Float[Tensor, "entry lean"]  # the log of how much likelier an entry is than in the network
+    leans: Float[Tensor, "lean entry"]  # the log of how much likelier an entry is than in the network
 
 
 class _Block(NamedTuple):
     drawn: Drawn
-    entries: Int[Tensor, "world table"]
-    origins: Float[Tensor, "world lean"]  # the probability that each set of tables made the world
+    entries: Int[Tensor, "table world"]
+    leans: Float[Tensor, "lean world"]  # their softmax is the probability that each set made the world
 
 
 class _Round(NamedTuple):
@@ -86,7 +85,7 @@ class Sampler:
         fitting = flat([table * allowed for table, allowed in pairs]) > 0
         with np.errstate(divide="ignore", invalid="ignore"):
             leans = np.log(drawn) - np.log(true)
-        parts = leans[:, true > 0], np.where(fitting, leans, np.inf).T
+        parts = leans[:, true > 0], np.where(fitting, leans, np.inf)
         shares = _LEAST_SHARE + (1 - _LEAST_SHARE * len(tables)) * wanted / wanted.sum()
         return _Mixture(
             tables, shares, *(torch.as_tensor(p, device=self._device).contiguous() for p in parts)
@@ -112,9 +111,10 @@ class Sampler:
             self._leanings.offsets.copy_(mixture.offsets)
             self._leanings.shares.copy_(shares)
         states = self._worlds.draw(count).states
-        entries = self._entries(states).T.contiguous()
-        leans = embedding_bag(entries, mixture.leans, mode="sum") + shares.log()
-        return _Block(Drawn(states, -leans.logsumexp(dim=1)), entries, leans.softmax(dim=1).nan_to_num())
+        entries, leans = self._entries(states), shares.log()[:, None].repeat(1, count)
+        for used in entries:
+            leans += mixture.leans.gather(1, used.expand(len(shares), -1))
+        return _Block(Drawn(states, -leans.logsumexp(dim=0)), entries, leans)
 
     def _adapt(self) -> tuple[_Mixture, Tally]:
         """Improve the mixture round by round. Return the one to go on with, and the tally that it has."""
@@ -140,15 +140,16 @@ class Sampler:
 
     def _improved(self, latest: _Round) -> _Mixture:
         """Move the first tables, and the shares, toward the worlds that weighed most."""
-        (first, *others), (drawn, entries, origins) = latest.mixture.tables, latest.block
+        (first, *others), (drawn, entries, leans) = latest.mixture.tables, latest.block
         if not latest.tally.effective:
             return self._mixture([first, *others], np.ones_like(latest.mixture.shares))
         weights = _squared_weights(drawn.log_weights)
-        seen = entries.view(-1).bincount(
-            weights.repeat_interleave(entries.shape[1]), len(latest.mixture.leans)
-        )
+        seen = entries.view(-1).bincount(weights.repeat(len(entries)), latest.mixture.leans.shape[1])
         first = self._proposals.improved(first, shaped(seen.cpu().numpy(), first))
-        wanted = np.sqrt(latest.mixture.shares * (weights @ origins / weights.sum()).cpu().numpy())
+        wanted = np.sqrt(
+            latest.mixture.shares
+            * (leans.softmax(dim=0).nan_to_num() @ weights / weights.sum()).cpu().numpy()
+        )
         return self._mixture([first, *others], (wanted / wanted.sum() - _LEAST_SHARE).clip(min=0))
 
 

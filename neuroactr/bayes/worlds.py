@@ -1,6 +1,6 @@
 """Runs a network's model on the engine, with an agent for each world, and reads the worlds back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +11,17 @@ from torch import Tensor, nn
 from neuroactr.bayes.encoding import DONE, Encoding
 from neuroactr.bayes.network import BayesianNetwork, Tables
 from neuroactr.engine.agents import Agents
-from neuroactr.engine.networks import Values
+from neuroactr.engine.indexing import looked_up
+from neuroactr.engine.networks import Slots
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.run import Run
+from neuroactr.engine.state import Field
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.engine.values import index_of
 from neuroactr.language.model import Model
 
 # Each variable's state in each world, numbered through all the states of the network.
 States = Int[Tensor, "variable world"]
-
-_LEAN = "lean*"  # a slot of the goal, which no variable's name can become
 
 
 class Drawn(NamedTuple):
@@ -34,17 +34,15 @@ class Leanings(nn.Module):
 
     offsets: Float[Tensor, "lean production"]
     shares: Float[Tensor, " lean"]
+    drawn: Field  # each agent's set; the task declares it
 
     def __init__(self, sets: int, productions: int) -> None:
         super().__init__()
         self.offsets, self.shares = nn.Buffer(torch.zeros(sets, productions)), nn.Buffer(torch.zeros(sets))
 
-    def forward(
-        self, productions: Int[Tensor, "row item"], read: Callable[[str, str], Values]
-    ) -> Float[Tensor, "row item"]:
-        lean = read("goal", _LEAN).number.long()
-        places = productions.add(lean[:, None], alpha=self.offsets.shape[1])
-        return self.offsets.view(-1).index_select(0, places.view(-1)).view_as(places)
+    def forward(self, productions: Int[Tensor, "row item"], slots: Slots) -> Float[Tensor, "row item"]:
+        places = productions.add(self.drawn[slots.rows].unsqueeze(1), alpha=self.offsets.shape[1])
+        return looked_up(self.offsets.view(-1), places)
 
 
 class Imagine(Task):
@@ -63,11 +61,11 @@ class _Leaning(Experiment):
     def __init__(self, lab: Lab, leanings: Leanings) -> None:
         super().__init__(lab)
         self._leanings = leanings
-        lab.supply("goal", [_LEAN])
+        leanings.drawn = lab.field(0)
 
     def start(self, rows: Rows) -> None:
-        lean = torch.bucketize(self.lab.uniform(rows), self._leanings.shares.cumsum(dim=0)[:-1])
-        self.lab.modify_buffer(rows, "goal", {_LEAN: lean})
+        leanings = self._leanings
+        leanings.drawn[rows] = torch.bucketize(self.lab.uniform(rows), leanings.shares.cumsum(dim=0)[:-1])
 
 
 def flat(tables: Tables) -> Float[np.ndarray, " entry"]:

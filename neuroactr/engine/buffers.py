@@ -14,7 +14,7 @@ from neuroactr.engine.values import IN_BUFFER, NIL, Codes, code_of
 from neuroactr.language.buffers import BUFFERS
 
 # The status has a bit for each answer to the query `buffer`.
-EMPTY, FULL, FAILURE, REQUESTED, UNREQUESTED = (1 << bit for bit in range(5))
+FULL, EMPTY, FAILURE, REQUESTED, UNREQUESTED = (1 << bit for bit in range(5))
 STATUS_BITS = {
     "empty": EMPTY,
     "full": FULL,

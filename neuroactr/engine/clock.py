@@ -9,12 +9,14 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.rows import Rows, Scalar
+from neuroactr.engine.indexing import Scalar
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, Schema, State
 from neuroactr.equations.parameters import PerAgent
 
 NEVER = 1 << 62
 LONG_AGO = -NEVER
+SITTING_OUT = NEVER + 1  # an instant at which no event is due, and after which none is
 Milliseconds = int | Int[Tensor, " row"]
 
 _LONGEST = float(1 << 50)  # an infinite latency must still fit the clock
@@ -47,7 +49,7 @@ def drift_of(seconds: PerAgent) -> PerAgent:
     return seconds - seconds.detach() if isinstance(seconds, Tensor) and seconds.requires_grad else 0.0
 
 
-class _Due(Field):
+class Due(Field):
     """The times of one kind of event. The host notes when there are none, and then spends nothing on it."""
 
     def __setitem__(self, rows: Rows, values: Tensor | Scalar) -> None:
@@ -66,7 +68,8 @@ class Timer:
 
     def start(self, rows: Rows, delay: Milliseconds, seconds: PerAgent = 0.0) -> None:
         """Schedule the event, in place of any that is pending. `seconds` is the unrounded `delay`."""
-        self.due[rows] = self._clock.now[rows] + delay
+        now = self._clock.now[rows]
+        self.due[rows] = now if isinstance(delay, int) and not delay else now.add_(delay)
         self.follow(rows, seconds)
 
     def follow(self, rows: Rows, seconds: PerAgent = 0.0) -> None:
@@ -110,10 +113,14 @@ class Clock:
         self._schema = schema
         self.now = schema.field(0)
         self.drifts = schema.field(0.0) if differentiable else None
-        self.instant = schema.field(-1)  # `now` for the agents that take part in this step, else -1
+        self.instant = schema.field(SITTING_OUT)  # `now`, for the agents that take part in this step
         self.earlier = schema.lasting_field(0)  # the time that passed before the latest reset
         self.model_timers: list[Timer] = []
         self.task_timers: list[Timer] = []
+
+    def taking_part(self, state: State) -> Bool[Tensor, " agent"]:
+        """Tell which agents moved in the latest step."""
+        return self.instant.of(state) != SITTING_OUT
 
     def drift(self, rows: Rows) -> PerAgent:
         """Return the drift of `now`."""
@@ -125,7 +132,7 @@ class Clock:
         A `prompt` event only ever comes at the time of another, so it needs no drift of its own.
         """
         drift = self._schema.field(0.0) if self.drifts and not prompt else None
-        timer = Timer(self, self._schema.field(NEVER, kind=_Due), drift)
+        timer = Timer(self, self._schema.field(NEVER, kind=Due), drift)
         (self.task_timers if task else self.model_timers).append(timer)
         return timer
 

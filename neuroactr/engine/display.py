@@ -12,12 +12,15 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
-from neuroactr.engine.clock import LONG_AGO
+from neuroactr.engine.clock import LONG_AGO, NEVER, Due
 from neuroactr.engine.core import Core
 from neuroactr.engine.geometry import VIEWING_DISTANCE, feature_size
+from neuroactr.engine.indexing import looked_up
 from neuroactr.engine.layout import Chunks, Layout
 from neuroactr.engine.plan import FEATURE_SLOT
+from neuroactr.engine.reductions import count, first, some
 from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import ByColumn, Field
 from neuroactr.engine.values import NIL, Codes
 from neuroactr.language.model import Feature
 
@@ -105,23 +108,26 @@ class Display:
         self.object_layout = Layout(core, {"screen-pos", *(slot for f in features for slot in f.object)})
         self.union_layout = Layout(core, {*self.location_layout.slots, *self.object_layout.slots})
         self.tabulate()
-        self.shown, self._draft = core.field(0, self.size), core.field(0, self.size)
-        self.names, self._draft_names = core.field(NIL, self.size), core.field(NIL, self.size)
-        self._touched = core.field(False, self.size)
-        self._edits = core.field(0)
-        self.locked, self._waiting = core.field(False), core.field(False)
-        self.onset = core.field(LONG_AGO, self.size)
-        self.unseen = core.field(False, self.size)
-        self.finst = core.field(LONG_AGO, self.size)  # when it was placed
+        self.shown, self._draft = self._by_place(0), self._by_place(0)
+        self.names, self._draft_names = self._by_place(NIL), self._by_place(NIL)
+        self._touched, self.unseen = self._by_place(False), self._by_place(False)
+        self.onset, self.finst = self._by_place(LONG_AGO), self._by_place(LONG_AGO)  # when it was placed
+        self._edits, self.locked = core.field(0), core.field(False)
+        self._waiting = core.field(NEVER, kind=Due)  # since when an update has been held back
+
+    def _by_place(self, blank: int) -> Field:
+        return self._core.field(blank, self.size, kind=ByColumn)
 
     def tabulate(self) -> None:
         """Make the shared tables of all features so far."""
         core, features = self._core, self._features
         self._locations = core.tensor([self.location_layout.encode(f.location) for f in features])
         self._objects = core.tensor([self.object_layout.encode(f.object) for f in features])
-        self._union = core.tensor([self.union_layout.encode({**f.location, **f.object}) for f in features])
+        union = core.tensor([self.union_layout.encode({**f.location, **f.object}) for f in features])
+        # The slot that ties a chunk to its feature is nil here, as is any slot that no feature has.
+        self._union = dict(zip(self.union_layout.slots, union.T.contiguous(), strict=True))
         points = [[feature.location.get(slot, 0) for slot in COORDINATES] for feature in features]
-        self._points = core.tensor(points, torch.float32)
+        self._points = core.tensor(points, torch.float32).T.contiguous().unbind()
 
     def edit(self, rows: Rows, places: slice, features: Int[Tensor, "row place"], *, keep: bool) -> None:
         """Change some places of the draft, and have vision update."""
@@ -137,18 +143,23 @@ class Display:
         self._draft_names.set_columns(rows, places, names.where(features != 0, NIL))
         self._due.start(rows, 0)
 
-    def lock(self, rows: Rows, locked: Bool[Tensor, " row"]) -> None:
-        """Hold updates back where `locked`, and elsewhere let any that is waiting go ahead."""
-        self.locked[rows] = locked
-        if released := rows.where(self._waiting[rows] & ~locked):
+    def release(self, rows: Rows) -> None:
+        """Let an update that is waiting go ahead, where the display is no longer `locked`."""
+        if self._waiting not in rows.state.idle and (
+            released := rows.where((self._waiting[rows] != NEVER) & ~self.locked[rows])
+        ):
             self._due.start(released, 0)
 
     def ready(self, everyone: Rows) -> Rows:
         """Return the agents whose display is to be updated now."""
         if not (rows := self._due.ring(everyone)):
             return rows
-        locked = self._waiting[rows] = self.locked[rows]
-        return rows.where(~locked)
+        held, free = rows.either(self.locked[rows])
+        if held:
+            self._waiting[held] = self._core.clock.now[held]
+        if free:
+            self._waiting[free] = NEVER
+        return free
 
     def update(self, rows: Rows) -> Update:
         """Show the draft."""
@@ -161,12 +172,10 @@ class Display:
         finsts = self.finst[rows]
         kept, now = finsts.masked_fill(changed, LONG_AGO), self._core.clock.now[rows][:, None]
         onset, unseen = now.where(update.added, self.onset[rows]), self.unseen[rows] | update.added
-        if redrawn := rows.where(update.deleted.any(dim=1) & update.added.any(dim=1)):
+        if redrawn := rows.where(some(update.deleted) & some(update.added)):
             # A feature that is deleted and added again, just as it was, keeps its finst.
-            same = (
-                redrawn.pick(features)[:, :, None] == redrawn.pick(was.where(update.deleted, -1))[:, None, :]
-            )
-            passed_on = redrawn.pick(finsts)[:, None, :].where(same, LONG_AGO).amax(dim=2)
+            gone = was.where(update.deleted & (finsts != LONG_AGO), -1)
+            passed_on = _passed_on(redrawn, *map(redrawn.pick, (features, gone, finsts)))
             kept = redrawn.place(kept, torch.maximum(redrawn.pick(kept), passed_on))
             # It then counts as seen, and as having appeared when the finst was placed.
             oldest = self._core.clock.now[redrawn] - self._core.duration("visual-finst-span", redrawn)
@@ -186,11 +195,11 @@ class Display:
 
     def value(self, features: Int[Tensor, "..."], slot: str) -> Codes:
         """Return a slot of features as a location request sees it: the object's value wins."""
-        column = self.union_layout.slot(self._union, slot)
-        return column.index_select(0, features.flatten()).view_as(features)
+        return looked_up(self._union.get(slot, self._union[FEATURE_SLOT]), features)
 
-    def points(self, features: Int[Tensor, "..."]) -> Float[Tensor, "... xyz"]:
-        return self._points.index_select(0, features.flatten()).view(*features.shape, 3)
+    def points(self, features: Int[Tensor, "..."]) -> list[Float[Tensor, "..."]]:
+        """Return the x, the y and the distance of features."""
+        return [looked_up(axis, features) for axis in self._points]
 
     def location(self, rows: Rows, place: Int[Tensor, " row"]) -> Chunks:
         """Return the location chunk of the feature in each place."""
@@ -220,7 +229,21 @@ class Display:
         self.unseen.put(rows, place, False)
         if self.size > (most := self._core.setting("visual-num-finsts")):
             finsts = self.finst[rows]
-            marked = finsts != LONG_AGO
-            if crowded := rows.where(marked.sum(dim=1) > most):
-                oldest = crowded.pick(finsts).abs_().min(dim=1).indices  # LONG_AGO turns into the far future
-                self.finst.put(crowded, oldest, LONG_AGO)
+            if crowded := rows.where(count(finsts != LONG_AGO) > most):
+                ages = crowded.pick(finsts).double().abs_()  # LONG_AGO turns into the far future
+                self.finst.put(crowded, first(ages == ages.amin(dim=1, keepdim=True))[1], LONG_AGO)
+
+
+def _passed_on(
+    rows: Rows,
+    features: Int[Tensor, "row place"],
+    deleted: Int[Tensor, "row place"],
+    finsts: Int[Tensor, "row place"],
+) -> Int[Tensor, "row place"]:
+    """Return, for each feature, the latest finst among the deleted ones that are just like it."""
+    latest = torch.full_like(finsts, LONG_AGO)
+    places = rows.occupied(deleted >= 0)
+    for place in range(deleted.shape[1]) if places is None else places.tolist():
+        feature, finst = deleted[:, place, None], finsts[:, place, None]
+        latest = finst.where((features == feature) & (finst > latest), latest)
+    return latest

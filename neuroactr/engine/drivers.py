@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import torch
 
 from neuroactr.engine.engine import Engine
-from neuroactr.engine.pacing import Pacer
+from neuroactr.engine.pacing import FiringPacer, Pacer, TrialPacer
 from neuroactr.engine.replay import Replay
 from neuroactr.engine.rows import Indexed, Masked, Rows
 from neuroactr.engine.state import State
@@ -28,7 +28,6 @@ class Stepper:
         self._engine, self._state, self._wanted = engine, state, wanted
         with torch.inference_mode(False):
             self._agents = torch.arange(state.count, device=engine.core.device)
-        self._pacer: Pacer | None = None
         self.reason = "a gradient flows through it" if engine.core.differentiable else ""
         self.forget()
 
@@ -37,6 +36,7 @@ class Stepper:
         self.driver: Driver = "indexed" if self._wanted == "auto" else self._wanted
         self.replay: Replay | None = None
         self._captured: list[torch.Tensor] = []
+        self._pacer: Pacer | None = None
         self._steps = 0
 
     @property
@@ -68,10 +68,17 @@ class Stepper:
 
     def _paced(self) -> Pacer | None:
         # Unless idle work is skipped, a step costs the same whatever the agents do, and waiting adds steps.
-        records = self._engine.lab.records
-        if records is None or self._state.count == 1 or self.driver == "masked":
+        if self._state.count == 1 or self.driver == "masked":
             return None
-        self._pacer = self._pacer or Pacer(records.done, self._state)
+        if self._pacer is None:
+            engine, rows = (
+                self._engine,
+                (Masked if self.driver == "phased" else Indexed)(self._state, self._agents),
+            )
+            if records := engine.lab.records:
+                self._pacer = TrialPacer(rows, records.done)
+            elif engine.awaits_modules:
+                self._pacer = FiringPacer(rows, engine.procedural.firing.due)
         return self._pacer
 
     def _repays_capture(self) -> bool:

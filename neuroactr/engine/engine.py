@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 
 import torch
+from jaxtyping import Bool
+from torch import Tensor
 
-from neuroactr.engine.clock import NEVER
+from neuroactr.engine.clock import NEVER, SITTING_OUT
 from neuroactr.engine.core import Core
 from neuroactr.engine.memory import sweeping
+from neuroactr.engine.modules.goal import Goal
 from neuroactr.engine.modules.module import Module
 from neuroactr.engine.modules.motor import Motor
 from neuroactr.engine.modules.registry import MODULES
@@ -19,7 +22,7 @@ from neuroactr.engine.plan import buffers_used
 from neuroactr.engine.procedural.module import Procedural
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
-from neuroactr.engine.task import RUNNING, Experiment, Lab, Task
+from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.io.errors import ModelError
 
 
@@ -48,10 +51,11 @@ class Engine:
         by_buffer = {buffer: module for module in self.modules for buffer in module.buffers}
         self.procedural = Procedural(self.parts, by_buffer, count_each=task is None)
         self.wake = core.clock.timer(prompt=True)  # an event that only brings about conflict resolution
-        self.deadline = core.lasting_field(NEVER - 1)
+        self.deadline, self._sitting_out = core.lasting_field(NEVER - 1), core.tensor(SITTING_OUT)
         # Whether the name of a stored chunk can be held anywhere but in registers and other such chunks.
         outside = self.lab.policy or core.networks or core.model.python_functions or core.has("epl")
         self._sweeps = not (outside or watching == "trace" or self.parts.memory.standing)
+        self.awaits_modules = any(not isinstance(module, Goal) for module in self.modules)
         self._hears_idle = type(self.experiment).on_idle is not Experiment.on_idle
 
     def _buffers_used(self) -> set[str]:
@@ -137,32 +141,35 @@ class Engine:
         self._resolve(everyone)
 
     def _advance(self, everyone: Rows, pacer: Pacer | None) -> None:
-        """Set each agent's instant: the time of its next event, or -1 if it sits this step out."""
-        clock, state, status = self.core.clock, everyone.state, self.lab.status
-        own, running = clock.earliest(state, clock.model_timers), status.of(state) == RUNNING
+        """Set each agent's instant to the time of its next event, unless it sits this step out."""
+        clock, state, task = self.core.clock, everyone.state, self.lab.timer.due
+        own, running = clock.earliest(state, clock.model_timers), self._is_running(state)
+        moving = None
         if pacer:
-            busy = running & (own < self.lab.timer.due.of(state)) & (own <= self.deadline.of(state))
-            running = pacer.free(state, running, busy)
-        if self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
+            busy = (own < task.of(state)).logical_and_(own <= self.deadline.of(state)).logical_and_(running)
+            running = pacer.free(everyone, running, busy, own)
+            moving = running if pacer.holds_back else None  # then none of these is idle, or out of time
+        if moving is None and self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
             self.experiment.on_idle(idle)
-            own, running = clock.earliest(state, clock.model_timers), running & (status.of(state) == RUNNING)
-        upcoming = own if self.lab.timer.due in state.idle else own.minimum(self.lab.timer.due.of(state))
-        moving = (upcoming <= self.deadline.of(state)) & running
-        instant = clock.instant.of(state).copy_(upcoming.where(moving, -1))
-        torch.maximum(clock.now.of(state), instant, out=clock.now.of(state))
+            own, running = clock.earliest(state, clock.model_timers), running & self._is_running(state)
+        if moving is None:
+            own = own if task in state.idle else own.minimum(task.of(state))
+            moving = (own <= self.deadline.of(state)).logical_and_(running)
+        torch.where(moving, own, self._sitting_out, out=clock.instant.of(state))
+        torch.where(moving, own, clock.now.of(state), out=clock.now.of(state))
+
+    def _is_running(self, state: State) -> Bool[Tensor, " agent"]:
+        return self.lab.status.of(state).logical_not()  # as RUNNING is 0
 
     def unfinished(self, state: State) -> bool:
         """Tell whether another step could do anything."""
-        due = self.core.clock.earliest(state) <= self.deadline.of(state)
-        due &= self.lab.status.of(state) == RUNNING
-        return bool((due | (self.core.clock.instant.of(state) >= 0)).any())
+        due = (self.core.clock.earliest(state) <= self.deadline.of(state)) & self._is_running(state)
+        return bool((due | self.core.clock.taking_part(state)).any())
 
     def _resolve(self, everyone: Rows) -> None:
         """Run conflict resolution for the agents whose instant is over and who have selected nothing."""
-        clock, state = self.core.clock, everyone.state
-        instant, firing = clock.instant.of(state), self.procedural.firing.due
-        ready = (instant >= 0) & (clock.earliest(state) > instant) & (self.lab.status.of(state) == RUNNING)
+        clock, state, firing = self.core.clock, everyone.state, self.procedural.firing.due
+        ready = (clock.earliest(state) > clock.instant.of(state)).logical_and_(self._is_running(state))
         if firing not in state.idle:
-            ready &= firing.of(state) == NEVER
-        if resolving := everyone.where(ready):
-            self.procedural.resolve(resolving)
+            ready.logical_and_(firing.of(state) == NEVER)
+        self.procedural.resolve(everyone, ready)

@@ -70,7 +70,7 @@ def _single_lines(production: Production) -> Iterator[Condition]:
 def _matches(run: Run, rows: Rows, lines: list[Condition]) -> bool:
     rule = run.engine.procedural.compile(Production("(trial)", tuple(lines), ()))
     match = Rules(run.engine.parts, [rule]).match
-    return bool(match(rows, match.leaf(rows)[0]).matched.any())
+    return bool(match(rows, match.leaf(rows)).matched.any())
 
 
 def _contents(run: Run, rows: Rows, line: Condition) -> str:

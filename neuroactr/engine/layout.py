@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-import torch
 from jaxtyping import Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
+from neuroactr.engine.indexing import lies_by_column
 from neuroactr.engine.noise import identity, mix
 from neuroactr.engine.plan import FEATURE_SLOT
 from neuroactr.engine.values import MERGE_BITS, NIL
@@ -24,14 +24,15 @@ class Layout:
         self.position = {slot: position for position, slot in enumerate(self.slots)}
         self._salts = core.tensor([0 if slot == FEATURE_SLOT else identity(slot) | 1 for slot in self.slots])
         self._names = core.tensor([core.symbols.encode(slot) for slot in self.slots])
-        self._sources: dict[tuple[str, ...], Tensor] = {}
+        self._selections: dict[tuple[str, ...], tuple[Tensor, Tensor | None]] = {}
 
     def __len__(self) -> int:
         return len(self.slots)
 
     def encode(self, slots: Mapping[str, Value]) -> list[int]:
         """Return a chunk's row."""
-        return [self._core.symbols.encode(slots.get(slot)) for slot in self.slots]
+        encode = self._core.symbols.encode
+        return [encode(slots[slot]) if slot in slots else NIL for slot in self.slots]
 
     def filled(self, chunk: Sequence[int]) -> dict[str, int]:
         """Return the codes in a chunk's row that a model can see."""
@@ -41,7 +42,7 @@ class Layout:
     def slot(self, chunks: Chunks, name: str) -> Int[Tensor, "*batch"]:
         """Return one slot of each chunk."""
         return (
-            chunks[..., self.position[name]]
+            chunks.select(-1, self.position[name])
             if name in self.position
             else chunks.new_full(chunks.shape[:-1], NIL)
         )
@@ -52,14 +53,26 @@ class Layout:
 
     def convert(self, chunks: Chunks, source: "Layout") -> Chunks:
         """Return chunks of the `source` layout in this one."""
-        if source.slots == self.slots:
-            return chunks
-        if source.slots not in self._sources:
-            positions = [source.position.get(slot, len(source)) for slot in self.slots]
-            self._sources[source.slots] = self._core.tensor(positions)
-        padded = torch.nn.functional.pad(chunks, (0, 1), value=NIL)
-        return padded.gather(-1, self._sources[source.slots].expand(*chunks.shape[:-1], -1))
+        return chunks if source.slots == self.slots else source.some(chunks, self.slots)
+
+    def some(self, chunks: Chunks, names: tuple[str, ...]) -> Chunks:
+        """Return these slots of each chunk, in a table that lies by column if that of the chunks does."""
+        if names not in self._selections:
+            lacking = [position for position, name in enumerate(names) if name not in self.position]
+            present = [self.position.get(name, 0) for name in names]
+            self._selections[names] = (
+                self._core.tensor(present),
+                self._core.tensor(lacking) if lacking else None,
+            )
+        positions, absent = self._selections[names]
+        if not self.slots:
+            return chunks.new_full((*chunks.shape[:-1], len(names)), NIL)
+        if lies_by_column(chunks):
+            chosen = chunks.T.index_select(0, positions).T
+        else:
+            chosen = chunks.gather(-1, positions.expand(*chunks.shape[:-1], -1))
+        return chosen if absent is None else chosen.index_fill_(-1, absent, NIL)
 
     def fingerprint(self, chunks: Chunks) -> Int[Tensor, "*batch"]:
         """Return an odd 64-bit hash that is the same, in any layout, for chunks that merge."""
-        return mix(((chunks & MERGE_BITS) - NIL) * self._salts).sum(dim=-1) | 1
+        return mix((chunks & MERGE_BITS).sub_(NIL).mul_(self._salts)).sum(dim=-1) | 1

@@ -10,7 +10,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from neuroactr.engine.core import Core
-from neuroactr.engine.rows import Rows, Scalar
+from neuroactr.engine.indexing import Scalar
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, State
 from neuroactr.engine.values import NIL, equal
 from neuroactr.io.errors import NeuroactrError, suggest

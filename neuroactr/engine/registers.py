@@ -8,7 +8,7 @@ from jaxtyping import Int
 from torch import Tensor
 
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Field, Schema
+from neuroactr.engine.state import ByColumn, Field, Schema
 from neuroactr.engine.values import NIL, Codes
 
 # A column that is always 0, one that is always nil, and one that takes the writes of padding.
@@ -36,8 +36,7 @@ class Registers:
     """The registers of every agent."""
 
     def __init__(self, schema: Schema) -> None:
-        self.field = schema.field(NIL, SINK_COLUMN + 1)
-        self.field.by_column = True
+        self.field = schema.field(NIL, SINK_COLUMN + 1, kind=ByColumn)
 
     @property
     def width(self) -> int:

@@ -7,7 +7,7 @@ nothing is read back from the device.
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,14 +15,14 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
+from neuroactr.engine.indexing import MANY, Scalar, lies_by_column, scatter, selected, tracked
+
 if TYPE_CHECKING:
     from neuroactr.engine.state import State
 
-Scalar = bool | int | float
-
 # Wide work is cut into pieces of about this many elements, which bounds memory and suits the cache.
 _PIECE, _GPU_PIECE = 1 << 19, 1 << 26
-MANY = 512  # agents, for whom an element saved matters more than a call
+_FEW = 128  # keys, which Python gets through as fast as a call does
 
 
 class Rows(ABC):
@@ -89,9 +89,22 @@ class Rows(ABC):
     def all(self) -> "Rows":
         """Return all of these rows, as rows within them."""
 
-    def distinct(self, keys: Int[Tensor, " row"], count: int) -> list[int] | None:
-        """Return the keys, all below `count`, that these agents have, if that is quick to find out."""
+    def distinct(self, keys: Int[Tensor, " row"]) -> Collection[int] | None:
+        """Return the keys, from 0, that these agents have, if they are few and quick to find out."""
         return None
+
+    def count(self, holds: Bool[Tensor, " row"]) -> Int[Tensor, ""] | int:
+        """Count the true values, on the host if that costs no wait."""
+        return holds.count_nonzero()
+
+    def occupied(self, holds: Bool[Tensor, "row item"]) -> Int[Tensor, " kept"] | None:
+        """Return the items, at least one, that hold for some agent, if it pays to drop the others."""
+        return None
+
+    def either(self, holds: Bool[Tensor, " row"]) -> tuple["Rows", "Rows"]:
+        """Return the rows for which `holds` is true, and the others."""
+        rows = self.where(holds)
+        return rows, self.nobody() if rows.are_all else self.where(~holds) if rows else self.all()
 
     @property
     def are_all(self) -> bool:
@@ -138,17 +151,27 @@ class Indexed(Rows):
         if not holds.is_cpu:
             size = len(positions := holds.nonzero().view(-1))
         # NumPy counts and lists the same memory three times as fast as torch does.
-        elif 0 < (size := np.count_nonzero(flags := holds.numpy())) < self.size:
+        elif 0 < (size := int(np.count_nonzero(flags := holds.numpy()))) < self.size:
             positions = torch.from_numpy(flags.nonzero()[0])
         return self.all() if size == self.size else self._at(positions) if size else self.nobody()
 
     def all(self) -> "Indexed":
         return self if self._positions is None else Indexed(self.state, self.agents)
 
-    def distinct(self, keys: Int[Tensor, " row"], count: int) -> list[int] | None:
-        if self.size == 1:
-            return keys.tolist()
-        return [key for key, size in enumerate(keys.bincount().tolist()) if size] if count <= MANY else None
+    def distinct(self, keys: Int[Tensor, " row"]) -> Collection[int] | None:
+        if self.size <= _FEW:
+            return set(keys.tolist())
+        present = keys.bincount().cpu().numpy().nonzero()[0]
+        return present.tolist() if len(present) <= _FEW else None
+
+    def count(self, holds: Bool[Tensor, " row"]) -> Int[Tensor, ""] | int:
+        return int(np.count_nonzero(holds.numpy())) if holds.is_cpu else holds.count_nonzero()
+
+    def occupied(self, holds: Bool[Tensor, "row item"]) -> Int[Tensor, " kept"] | None:
+        if self.size < MANY:
+            return None
+        kept = holds.view(torch.uint8).amax(dim=0).nonzero().view(-1)
+        return kept if len(kept) else kept.new_zeros(1)
 
     @property
     def are_all(self) -> bool:
@@ -178,12 +201,13 @@ class Indexed(Rows):
         return Indexed(self.state, self.agents.index_select(0, positions), positions)
 
     def split(self, keys: Int[Tensor, " row"], count: int) -> Iterator[tuple[int, "Indexed"]]:
-        for key, size in enumerate(keys.bincount().tolist()):
-            if key and size:
-                yield key, self.all() if size == self.size else self.where(keys == key)
+        present = self.distinct(keys) or keys.unique().tolist()
+        for key in sorted(present):
+            if key:
+                yield key, self.all() if len(present) == 1 else self.where(keys == key)
 
     def pick(self, values: Tensor) -> Tensor:
-        return values if self._positions is None else values.index_select(0, self._positions)
+        return values if self._positions is None else selected(values, self._positions)
 
     def place(self, into: Tensor, values: Tensor) -> Tensor:
         return values if self._positions is None else into.index_copy(0, self._positions, values)
@@ -205,15 +229,13 @@ class Indexed(Rows):
     def read(self, data: Tensor) -> Tensor:
         if data.ndim == 1:
             return data.clone() if self._whole else data.index_select(0, self.agents)
-        if lies_by_column(data):  # and so does the copy
-            return data.clone() if self._whole else data.T.gather(1, self.agents.expand(data.shape[1], -1)).T
-        if self._whole:
-            return data.clone(memory_format=torch.contiguous_format)
-        return data.index_select(0, self.agents)
+        if not self._whole:
+            return selected(data, self.agents)
+        return data.clone() if lies_by_column(data) else data.clone(memory_format=torch.contiguous_format)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
         if not self._whole:
-            _scatter(data, self.agents, values)
+            scatter(data, self.agents, values)
         elif isinstance(values, Tensor):
             data.copy_(values)
         else:
@@ -223,32 +245,34 @@ class Indexed(Rows):
         # Autograd would save the index, which its owner may change.
         if self._whole and data.ndim == 2 and index.shape[0] == self.size and not data.requires_grad:
             if index.ndim == 2:
-                return data.gather(1, index)
+                return data.T.gather(0, index.T).T if lies_by_column(index) else data.gather(1, index)
             if index.ndim == 1:
                 return data.gather(1, index.unsqueeze(1)).squeeze(1)
         entries, flat = self._flat(data, index)
         if flat.ndim == 1:
             return entries.index_select(0, flat)
-        return entries.index_select(0, flat.view(-1)).view(*flat.shape, *data.shape[2:])
+        if data.ndim == 2 and lies_by_column(flat):
+            return entries.index_select(0, flat.T.view(-1)).view(flat.shape[::-1]).T
+        return entries.index_select(0, flat.reshape(-1)).view(*flat.shape, *data.shape[2:])
 
     def _flat(self, data: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-        """Return `data` with its first two axes as one, and the index along that."""
+        """Return `data` with its first two axes as one, and the index along that, laid out as `index` is."""
         agents = self.agents if index.ndim == 1 else self.agents.view(-1, *[1] * (index.ndim - 1))
         if lies_by_column(data):
-            return data.T.view(-1), torch.add(agents, index, alpha=data.shape[0]).contiguous()
-        return data.flatten(0, 1), torch.add(index, agents, alpha=data.shape[1]).contiguous()
+            return data.T.view(-1), agents.add(index, alpha=data.shape[0]) if index.ndim != 2 or index.stride(
+                0
+            ) else agents.T.add(index.T, alpha=data.shape[0]).T
+        return data.flatten(0, 1), index.add(agents, alpha=data.shape[1])
 
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
-        plain = self._whole and data.ndim == index.ndim == 2 and index.shape[0] == self.size
-        if (
-            plain
-            and isinstance(values, Tensor)
-            and values.shape == index.shape
-            and not _tracked(data, values)
-        ):
+        alike = index.ndim == 2 == data.ndim and isinstance(values, Tensor) and values.shape == index.shape
+        if alike and self._whole and index.shape[0] == self.size and not tracked(data, values):
             data.scatter_(1, index, values)
-        else:
-            _scatter(*self._flat(data, index), values)
+            return
+        entries, flat = self._flat(data, index)
+        if alike and isinstance(values, Tensor) and lies_by_column(flat):
+            flat, values = flat.T, values.T
+        scatter(entries, flat, values)
 
 
 class Masked(Rows):
@@ -320,38 +344,7 @@ class Masked(Rows):
         return self.mask if data.ndim == 1 else self.mask.view(-1, *[1] * (data.ndim - 1))
 
 
-def lies_by_column(data: Tensor) -> bool:
-    """Tell whether a tensor has two axes, and its agents are next to each other in memory."""
-    return data.ndim == 2 and data.stride(0) < data.stride(1)
-
-
 @functools.cache
 def _no_agents(device: torch.device) -> Int[Tensor, " 0"]:
     with torch.inference_mode(False):
         return torch.zeros(0, dtype=torch.int64, device=device)
-
-
-def _tracked(data: Tensor, values: Tensor | Scalar) -> bool:
-    # The gradient of `scatter_` is a `gather`, which would keep all of `data` for a second backward pass.
-    return data.requires_grad or (isinstance(values, Tensor) and values.requires_grad)
-
-
-def _scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
-    """Set `data[index] = values`, by the fastest call for each shape."""
-    quick = not _tracked(data, values)
-    if (
-        quick
-        and data.ndim == index.ndim == 1
-        and (not isinstance(values, Tensor) or values.shape == index.shape)
-    ):
-        data.scatter_(0, index, values)
-        return
-    shape, index = (*index.shape, *data.shape[1:]), index.view(-1)
-    if not isinstance(values, Tensor):
-        data.index_fill_(0, index, values)
-    elif quick and lies_by_column(data):
-        data.T.scatter_(1, index.expand(shape[::-1]), values.expand(shape).T)
-    elif quick and data.ndim == 1:
-        data.scatter_(0, index, values.expand(shape).reshape(-1))
-    else:
-        data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))

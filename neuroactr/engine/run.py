@@ -88,7 +88,7 @@ class Run:
             if not engine.unfinished(state):
                 return
             before, lived = lived, clock.now.of(state) + clock.earlier.of(state)
-            still = (still + STEPS * (clock.instant.of(state) >= 0)) * (lived == before)
+            still = (still + STEPS * clock.taking_part(state)) * (lived == before)
             if still.max() >= STANDSTILL:
                 raise ModelError(self._describe_loop(int(still.argmax())))
 

@@ -8,7 +8,8 @@ import torch
 from jaxtyping import Int
 from torch import Tensor
 
-from neuroactr.engine.rows import Rows, Scalar, lies_by_column
+from neuroactr.engine.indexing import Scalar, lies_by_column
+from neuroactr.engine.rows import Rows
 from neuroactr.io.errors import NeuroactrError
 
 _LARGE = 1 << 27  # bytes
@@ -59,12 +60,10 @@ class Field:
 
     def __init__(self, position: int, blank: Scalar, shape: tuple[int, ...], dtype: torch.dtype) -> None:
         self.position, self.blank, self.shape, self.dtype = position, blank, shape, dtype
-        self.by_column = False  # whether a column lies together in memory, rather than an agent's row
+        self._exact = not dtype.is_floating_point  # so that no gradient can flow through it
 
     def empty(self, shape: Sequence[int], device: torch.device) -> Tensor:
         """Return an unfilled tensor for this field."""
-        if self.by_column:
-            return torch.empty(shape[::-1], dtype=self.dtype, device=device).T
         return torch.empty(shape, dtype=self.dtype, device=device)
 
     def of(self, state: State) -> Tensor:
@@ -114,14 +113,26 @@ class Field:
 
     def _writable(self, state: State, values: Tensor | Scalar) -> tuple[Tensor, Tensor | Scalar]:
         data = state.tensors[self.position]
+        if self._exact:
+            return data, values
         tracked = data.requires_grad
         if isinstance(values, Tensor):
             tracked = tracked or values.requires_grad
-            if values.dtype != self.dtype and self.dtype.is_floating_point:
+            if values.dtype != self.dtype:
                 values = values.to(self.dtype)  # as from a user's network, or under another default dtype
         if tracked:
             data = state.tensors[self.position] = data.clone()
         return data, values
+
+
+class ByColumn(Field):
+    """A field of two axes, of which a column lies together in memory, rather than an agent's row.
+
+    That suits a table in which many agents use the same column at the same time.
+    """
+
+    def empty(self, shape: Sequence[int], device: torch.device) -> Tensor:
+        return super().empty(shape[::-1], device).T
 
 
 def _check_room(needed: int, agents: int, device: torch.device) -> None:

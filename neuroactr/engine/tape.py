@@ -12,7 +12,8 @@ from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
-from neuroactr.engine.rows import Indexed, Masked, Scalar
+from neuroactr.engine.indexing import Scalar
+from neuroactr.engine.rows import Indexed, Masked
 from neuroactr.engine.state import State
 
 aten = torch.ops.aten

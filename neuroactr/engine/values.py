@@ -5,6 +5,7 @@ as NaN, so that order tests fail on it with no further check. The low byte holds
 ignores: whether a number is a Lisp float, and which spelling of a string it is.
 """
 
+import functools
 import operator
 import struct
 from typing import TypeVar
@@ -88,7 +89,7 @@ def is_chunk(codes: Codes) -> Bool[Tensor, "..."]:
 
 def equal(left: Codes, right: Codes | int) -> Bool[Tensor, "..."]:
     """Tell where two values pass ACT-R's equality test."""
-    return ((left ^ right) & TEST_BITS) == 0
+    return (left ^ right).bitwise_and_(TEST_BITS).logical_not()
 
 
 def passes(held: Codes, modifier: str, wanted: Codes) -> Bool[Tensor, "..."]:
@@ -96,6 +97,14 @@ def passes(held: Codes, modifier: str, wanted: Codes) -> Bool[Tensor, "..."]:
     if modifier in ORDERS:
         return ORDERS[modifier](numbers(held), numbers(wanted))
     return equal(held, wanted) if modifier == "=" else ~equal(held, wanted)
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _number_code(value: float) -> int:
+    inexact = isinstance(value, float) and not isinstance(value, Ratio)
+    number = float(np.float32(value) if inexact else value) + 0.0
+    bits = struct.unpack("q", struct.pack("d", number))[0]
+    return (bits + 128) & TEST_BITS | inexact * FLOAT_BIT  # rounded as in `integer_codes`
 
 
 class Symbols:
@@ -110,10 +119,7 @@ class Symbols:
     def encode(self, value: Value) -> int:
         """Return the code of `value`, making one if it is new."""
         if isinstance(value, int | float):
-            inexact = isinstance(value, float) and not isinstance(value, Ratio)
-            number = float(np.float32(value) if inexact else value) + 0.0
-            bits = struct.unpack("q", struct.pack("d", number))[0]
-            return (bits + 128) & TEST_BITS | inexact * FLOAT_BIT  # rounded as in `integer_codes`
+            return _number_code(value)
         if value not in self._codes:
             self._codes[value] = self._string(value) if isinstance(value, String) else self._symbol(value)
         return self._codes[value]

@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
-from torch.nn.functional import logsigmoid
 
 from neuroactr.equations.parameters import PerAgent, across
 
@@ -95,9 +94,9 @@ def _logistic_shares(
     low = bar.clamp(min=-_REACH)
     half = (bar.clamp(min=0) + _REACH + math.log(gaps.shape[-1]) - low) / 2
     margins = (low + half * (nodes + 1))[:, None, :] - gaps[:, :, None]
-    all_below = logsigmoid(margins).sum(dim=1, keepdim=True).exp()
+    all_below = margins.sigmoid().prod(dim=1, keepdim=True)
     # The logistic density is F (1 - F), which supplies the one factor that the product lacks.
-    return half * ((-margins).sigmoid() * all_below * weights).sum(dim=-1)
+    return half * ((-margins).sigmoid() * (all_below * weights)).sum(dim=-1)
 
 
 @functools.cache

@@ -153,9 +153,9 @@ class Episodes(Task):
 
     def release(self) -> None:
         """Put their decisions to the held agents again."""
-        if held := self.everyone.where(self._status.of(self._state) == _HELD):
-            self._status[held] = RUNNING
-            self._engine.procedural.resolve(held)
+        held = self._status.of(self._state) == _HELD
+        self._status[self.everyone.where(held)] = RUNNING
+        self._engine.procedural.resolve(self.everyone, held)
 
     def seconds(self, rows: Rows) -> Float[Tensor, " row"]:
         """Return the time since each agent's episode began."""
@@ -167,7 +167,7 @@ class Episodes(Task):
         self.core.raise_faults(state)
         self._score(self.everyone)
         status, running = self._status.of(state), self.running()
-        stuck = running & (clock.instant.of(state) < 0) & (clock.earliest(state) == NEVER)
+        stuck = running & ~clock.taking_part(state) & (clock.earliest(state) == NEVER)
         endless = stuck | (self._events.of(state) > self._limit)
         rows = self.everyone.where(torch.where(running | (status == _HELD), endless, status != _RESTING))
         status = rows.pick(status)

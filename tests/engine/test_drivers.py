@@ -72,11 +72,35 @@ def test_a_task_has_the_same_trials_also_after_a_restart(task, device, driver):
     assert (run.stepper.replay is not None) == (driver != "indexed")
 
 
-def test_a_large_batch_does_what_its_agents_do_in_a_small_one():
-    """Many agents take other ways through matching and renaming."""
-    task = TASKS[0]
+@pytest.mark.parametrize("task", [*TASKS, na.Fan()], ids=lambda task: task.name)
+def test_a_large_batch_does_what_its_agents_do_in_a_small_one(task):
+    """Many agents take other ways through matching, searching and renaming."""
     many, few = (na.simulate(task, agents=count, device="cpu").trials for count in (1200, 40))
     pd.testing.assert_frame_equal(many[: len(few)], few)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_conformance_model_does_the_same_in_a_large_batch(name):
+    many, few = (conformance(name, "cpu", "indexed", count) for count in (1200, 20))
+
+    assert many.time[:20].tolist() == few.time.tolist()
+    assert many.firings[:20].sum(dim=1).tolist() == few.firings.sum(dim=1).tolist()
+
+
+def test_chunks_that_nothing_names_are_dropped_and_the_others_keep_their_links():
+    """Of 200 goals, those from 20 to 23 form a chain, which later ones hand on. It is then walked back."""
+    model = na.parse_model("""(define-model chain (chunk-type link n before sum) (goal-focus (n 1))
+      (p early =goal> n =n < n 20 ==> !bind! =m (1+ =n) +goal> n =m)
+      (p link =goal> n =n >= n 20 < n 24 ==> !bind! =m (1+ =n) +goal> n =m before =goal)
+      (p late =goal> n =n >= n 24 < n 200 before =chain ==> !bind! =m (1+ =n) +goal> n =m before =chain)
+      (p turn =goal> n 200 before =chain ?imaginal> state free ==> +goal> sum 0 +imaginal> =chain)
+      (p back =goal> sum =sum =imaginal> n =n before =before ==>
+        !bind! =more (+ =sum =n) =goal> sum =more +imaginal> =before)
+      (p right =goal> sum 66 =imaginal> n 20 before nil ==> -goal>))""")
+    run = na.Agents(model, 2)()
+
+    assert run.firings[:, -1].tolist() == [1, 1]  # 23 + 22 + 21, and then the start of the chain
+    assert run.engine.parts.memory.fingerprint.width(run.state) < 100
 
 
 def test_a_step_traces_as_one_graph_that_reads_nothing_back():

@@ -11,10 +11,13 @@ from torch import Tensor
 
 from neuroactr.engine.clock import LONG_AGO, milliseconds
 from neuroactr.engine.core import Core
+from neuroactr.engine.indexing import Scalar
 from neuroactr.engine.noise import identity
-from neuroactr.engine.rows import Rows, Scalar
+from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, State
 from neuroactr.equations.parameters import across
+from neuroactr.io.errors import ModelError
+from neuroactr.language.commands.memory import MAX_LISTED_REFERENCES
 from neuroactr.language.model import Chunk
 
 # References that `set-base-levels` spaces evenly fall between milliseconds. A power of 2 loses no precision.
@@ -37,10 +40,10 @@ class Attributes:
         self._core = core
         self.all: list[Attribute] = []
 
-    def add(self, shared: Any, blank: Scalar) -> Attribute:
+    def add(self, shared: Any, blank: Scalar, kind: type[Field] = Field) -> Attribute:
         """Declare an attribute. A chunk made at run time starts with `blank`."""
         table = self._core.tensor(shared, torch.float32 if isinstance(blank, float) else torch.int64)
-        self.all.append(Attribute(table, self._core.field(blank, 1, *table.shape[1:])))
+        self.all.append(Attribute(table, self._core.field(blank, 1, *table.shape[1:], kind=kind)))
         return self.all[-1]
 
     def copy(self, rows: Rows, shared_row: Int[Tensor, " row"], own_row: Int[Tensor, " row"]) -> None:
@@ -137,4 +140,9 @@ def _references(chunk: Chunk, most: int | None) -> list[int]:
     if chunk.references is not None:
         return [milliseconds(time) * TICKS_PER_MS for time in chunk.references[:most]]
     count, created = chunk.reference_count, milliseconds(chunk.creation_time) * TICKS_PER_MS
+    if min(count, most or count) > MAX_LISTED_REFERENCES:
+        raise ModelError(
+            f"the chunk {chunk.name} has {count:,.0f} references, and :ol nil can list "
+            f"{MAX_LISTED_REFERENCES:,} at most. Use :ol."
+        )
     return [round(created * j / count) for j in range(1, round(min(count, most or count)) + 1)]

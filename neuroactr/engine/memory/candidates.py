@@ -1,5 +1,6 @@
 """The chunks in memory that answer a request."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ from neuroactr.engine.memory.attributes import Attribute, widened
 from neuroactr.engine.memory.shared import Pool
 from neuroactr.engine.memory.store import OUTSIDE, Memory
 from neuroactr.engine.plan import needs_value
+from neuroactr.engine.reductions import compact
 from neuroactr.engine.requests import Line, Request
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, ORDERS, TEST_BITS
@@ -104,16 +106,18 @@ def _own(
     """Return some of each agent's first `width` own rows, and which of them pass. All that do are there."""
     slots, position = memory.slots.own.of(rows.state), memory.layout.position
     # A value to equal leaves few chunks, so any other test is made of just those.
-    first = [line for line in lines if line.modifier == "=" and line.value is not None] or lines
-    passed = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
-    for line in first:
-        held = (
-            rows.read(slots[:, :width, position[line.name]]) if line.name in position else rows.full(NIL, 1)
+    keyed = [line for line in lines if _is_key(line) and line.name in memory.keys]
+    if keyed:
+        found = (
+            memory.keys[line.name].own.columns(rows, slice(width)) == (line.codes & TEST_BITS).unsqueeze(1)
+            for line in keyed
         )
-        passed = passed & line.admits(held)
+        passed = functools.reduce(torch.logical_and, found)
+    else:
+        passed = memory.fingerprint.columns(rows, slice(width)) != OUTSIDE
     own, passed = compact(rows, passed)
     for line in lines:
-        if not any(line is done for done in first):
+        if not any(line is done for done in keyed):
             held = (
                 rows.read_at(slots[:, :, position[line.name]], own)
                 if line.name in position
@@ -123,28 +127,24 @@ def _own(
     return own, passed
 
 
+def _is_key(line: Line) -> bool:
+    return line.modifier == "=" and line.value is not None and line.given is None
+
+
 def _range(
     rows: Rows, pool: Pool, key: Int[Tensor, " row"] | None
 ) -> tuple[Int[Tensor, "#row 1"] | int, Int[Tensor, "#row shared"], Bool[Tensor, "row shared"]]:
     """Return where each agent's part of the pool starts, its chunks, and which of them are not padding."""
-    if key is None or pool.keys is None or not pool.widest:
+    if key is None or pool.keys is None or pool.runs is None or not pool.widest:
         return 0, pool.chunks[None], rows.full(True, pool.chunks.shape[0])
     key = key & TEST_BITS
     if pool.widest > _WIDE and not rows.where(key != key[:1]):
         key = key[:1]  # all ask for the same chunks, which are then looked up once
     start = torch.searchsorted(pool.keys, key)
-    count = torch.searchsorted(pool.keys, key, right=True) - start
+    count = pool.runs.index_select(0, start).mul_(pool.keys.index_select(0, start) == key)
+    if pool.widest == 1:
+        chunks = pool.chunks.index_select(0, start.clamp(max=pool.chunks.shape[0] - 1))
+        return start.unsqueeze(1), chunks.unsqueeze(1), count.bool().unsqueeze(1)
     steps = torch.arange(rows.most(count, pool.widest), device=key.device)
     chunks = pool.chunks.take((start.unsqueeze(1) + steps).clamp(max=pool.chunks.shape[0] - 1))
     return start.unsqueeze(1), chunks, (steps < count.unsqueeze(1)).expand(rows.size, -1)
-
-
-def compact(
-    rows: Rows, holds: Bool[Tensor, "row own"]
-) -> tuple[Int[Tensor, "row few"], Bool[Tensor, "row few"]]:
-    """Return the positions where `holds` is true, moved to the front, and which entries are not padding."""
-    ranks = holds.cumsum(dim=1)
-    width = rows.most(ranks[:, -1], holds.shape[1])
-    steps = torch.arange(holds.shape[1], device=holds.device)
-    positions = rows.full(0, width + 1).scatter_(1, ranks * holds, steps.expand_as(ranks))
-    return positions[:, 1:].contiguous(), steps[:width] < ranks[:, -1:]

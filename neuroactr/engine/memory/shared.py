@@ -21,7 +21,8 @@ class Pool:
 
     chunks: Int[Tensor, " entry"]  # rows of the shared table
     position: Int[Tensor, " chunk"]  # of each row in `chunks`, or -1
-    keys: Int[Tensor, " entry"] | None
+    keys: Int[Tensor, " entry+1"] | None  # the last is larger than any
+    runs: Int[Tensor, " entry+1"] | None  # how many chunks have each one's key
     widest: int  # the most chunks that one request can select
 
 
@@ -65,16 +66,17 @@ class SharedChunks:
             rows = self.in_memory
             for slot in filled:
                 rows = rows[self._column(rows, slot) != NIL]
-            keys, widest = None, len(rows)
+            keys, runs, widest = None, None, len(rows)
             if key:
                 values = self._column(rows, key) & TEST_BITS
-                order = values.argsort(kind="stable")
-                rows, keys = rows[order], self._core.tensor(values[order])
-                widest = int(np.unique(values, return_counts=True)[1].max(initial=0))
+                order, counts = values.argsort(kind="stable"), np.unique(values, return_counts=True)[1]
+                keys = self._core.tensor(np.append(values[order], np.iinfo(np.int64).max))
+                rows, runs = rows[order], self._core.tensor(np.append(counts.repeat(counts), 0))
+                widest = int(counts.max(initial=0))
             position = np.full(len(self.chunks), -1)
             position[rows] = np.arange(len(rows))
             self._pools[filled, key] = Pool(
-                self._core.tensor(rows), self._core.tensor(position), keys, widest
+                self._core.tensor(rows), self._core.tensor(position), keys, runs, widest
             )
         return self._pools[filled, key]
 

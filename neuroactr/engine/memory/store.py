@@ -16,13 +16,15 @@ from neuroactr.engine.layout import Chunks, Layout
 from neuroactr.engine.memory.attributes import Attribute, Attributes, History, Standing
 from neuroactr.engine.memory.shared import SharedChunks
 from neuroactr.engine.plan import FEATURE_SLOT, RETRIEVING, Plan
+from neuroactr.engine.reductions import first, some
 from neuroactr.engine.registers import Registers
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import State
-from neuroactr.engine.values import IN_BUFFER, NIL, STORED, Codes, code_of, index_of, within
+from neuroactr.engine.state import ByColumn, State
+from neuroactr.engine.values import IN_BUFFER, NIL, STORED, TEST_BITS, Codes, code_of, index_of, within
 
 # Fingerprints are odd. A row with one of these never merges: it is not in memory, or a twin has displaced it.
 OUTSIDE, DUPLICATE = 0, 2
+_NO_KEY = 1  # which no value equals
 
 
 class Memory:
@@ -42,6 +44,16 @@ class Memory:
         self._attributes = Attributes(core)
         self.slots = self._attributes.add(self.shared.slots, NIL)
         self.name = self._attributes.add(code_of(torch.arange(len(chunks), device=core.device)), NIL)
+        # The slots that requests select by, once more: as tests see them, and laid out for searching.
+        asked = (slot for request in plan.requests(*RETRIEVING) for slot in request.slots)
+        selecting = {slot.name for slot in asked if slot.modifier == "=" and slot.value is not None}
+        self.keys = {
+            name: self._attributes.add(
+                self.layout.slot(self.shared.slots, name) & TEST_BITS, _NO_KEY, ByColumn
+            )
+            for name in self.layout.slots
+            if name in selecting
+        }
         self.standing = Standing(self._attributes, chunks) if searched else None
         # The chunk of the model file that each is a copy of. A changed copy keeps its base level and Sji.
         levels = not core.has("bll") and any(chunk.base_level is not None for chunk in chunks)
@@ -52,7 +64,7 @@ class Memory:
         learning = searched and core.has("bll")
         self.history = History(core, self._attributes, chunks) if learning or count_uses else None
         self._known = self.shared.by_fingerprint if plan.stored and len(self.shared.in_memory) else None
-        self.fingerprint = core.field(OUTSIDE, 1)
+        self.fingerprint = core.field(OUTSIDE, 1, kind=ByColumn)
         self.used = core.field(0)
         self._arrivals = core.field(0)
         self._loose = core.field(False)  # some row names a chunk that is still in a buffer
@@ -104,21 +116,24 @@ class Memory:
             self.history.reserve(state, more)
 
     def _add(self, rows: Rows, buffer: Buffer, to_memory: bool) -> None:
-        chunks = buffer.slots[rows]
-        used = self.used[rows]
+        if buffer.name in self._plan.retrievable:
+            self._arrivals[rows] = self._arrivals[rows].add_(1)
+        if to_memory or buffer.name in self._plan.pointed_at:
+            self._keep(rows, buffer, to_memory)
+
+    def _keep(self, rows: Rows, buffer: Buffer, to_memory: bool) -> None:
+        chunks, used = buffer.slots[rows], self.used[rows]
         prints = buffer.layout.fingerprint(chunks) if to_memory else rows.full(OUTSIDE)
         if to_memory and (width := rows.most(used, self.fingerprint.width(rows.state), 0)):
-            own, row = (self.fingerprint.columns(rows, slice(width)) == prints.unsqueeze(1)).max(dim=1)
+            own, row = first(self.fingerprint.columns(rows, slice(width)) == prints.unsqueeze(1))
             row = row.where(own, used)
         else:
             own, row = rows.full(False), used
         shared = self._known(prints) if self._known else None
         merged = own if shared is None else own | (shared > 0)
 
-        if buffer.name in self._plan.retrievable:
-            self._arrivals[rows] = self._arrivals[rows] + 1
         if fresh := rows.where(~merged):
-            self._create(fresh, fresh.pick(row), fresh.pick(chunks), buffer)
+            self._create(fresh, fresh.pick(row), fresh.pick(chunks), buffer, to_memory)
         if self.history and shared is not None and (copying := rows.where(merged & ~own)):
             self._attributes.copy(copying, copying.pick(shared), copying.pick(row))
         if adding := rows.where(~own if self.history else ~merged):
@@ -134,8 +149,12 @@ class Memory:
                 rows, buffer, names if shared is None else code_of(shared).where(merged & ~own, names)
             )
 
-    def _create(self, rows: Rows, row: Int[Tensor, " row"], chunks: Chunks, buffer: Buffer) -> None:
+    def _create(
+        self, rows: Rows, row: Int[Tensor, " row"], chunks: Chunks, buffer: Buffer, to_memory: bool
+    ) -> None:
         self.slots.own.put(rows, row, self.layout.convert(chunks, buffer.layout))
+        for name, key in self.keys.items() if to_memory else ():
+            key.own.put(rows, row, buffer.layout.slot(chunks, name) & TEST_BITS)
         self.name.own.put(rows, row, code_of(STORED + row))
         if self.standing:
             # Unlike the row number, this does not depend on which other chunks are kept.
@@ -147,7 +166,7 @@ class Memory:
         if self.history:
             self.history.create(rows, row)
         if self._pointed_at:
-            self._loose[rows] = self._loose[rows] | _in_buffer(chunks).any(dim=1)
+            self._loose[rows] = self._loose[rows] | some(_in_buffer(chunks))
 
     def _note_feature(self, rows: Rows, row: Int[Tensor, " row"], merged: Tensor, feature: Codes) -> None:
         """A location that merges passes on its tie to the display."""
@@ -165,6 +184,9 @@ class Memory:
             moved, refiled = pointers.any(dim=2) & (prints & 1 == 1), self.layout.fingerprint(chunks)
             displaced = _among(prints, refiled.where(moved, DUPLICATE))
             self.slots.own.set_columns(loose, part, chunks)
+            for name, key in self.keys.items():
+                codes = self.layout.slot(chunks, name) & TEST_BITS
+                key.own.set_columns(loose, part, codes.where(prints != OUTSIDE, _NO_KEY))
             self.fingerprint.set_columns(
                 loose, part, refiled.where(moved, prints.masked_fill(displaced, DUPLICATE))
             )

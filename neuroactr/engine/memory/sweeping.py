@@ -8,8 +8,8 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
-from neuroactr.engine.memory.candidates import compact
 from neuroactr.engine.memory.store import OUTSIDE, Memory
+from neuroactr.engine.reductions import compact
 from neuroactr.engine.rows import Indexed
 from neuroactr.engine.state import State
 from neuroactr.engine.values import STORED, Codes, code_of, index_of
@@ -23,7 +23,7 @@ def make_room(memory: Memory, state: State, more: int) -> None:
     if int(memory.used.of(state).max()) + more >= width:
         if width >= _FEWEST:
             _sweep(memory, Indexed(state, torch.arange(state.count, device=memory.used.of(state).device)))
-        memory.grow(state, more + max(int(memory.used.of(state).max()), _FEWEST // 2))
+        memory.grow(state, max(more + int(memory.used.of(state).max()), _FEWEST))
 
 
 def _sweep(memory: Memory, everyone: Indexed) -> None:

@@ -9,14 +9,16 @@ from torch import Tensor
 
 from neuroactr.engine.buffers import FULL, UNREQUESTED
 from neuroactr.engine.clock import NEVER, Timer, milliseconds
-from neuroactr.engine.display import COORDINATES, Places
+from neuroactr.engine.display import COORDINATES
 from neuroactr.engine.geometry import VIEWING_DISTANCE
 from neuroactr.engine.layout import Chunks
 from neuroactr.engine.modules.search import EXTREMES, least, narrow, split_words
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.plan import FEATURE_SLOT
+from neuroactr.engine.reductions import count, first
 from neuroactr.engine.requests import VARYING, Line, Request
 from neuroactr.engine.rows import Rows
+from neuroactr.engine.state import ByColumn
 from neuroactr.engine.values import NIL, numbers
 from neuroactr.language.productions import Slot
 from neuroactr.language.values import Variable
@@ -27,8 +29,9 @@ _AXES = {"current-x": 0, "current-y": 1, "current-distance": 2}
 
 def point_of(parts: Parts, chunks: Chunks) -> Float[Tensor, "row xyz"]:
     """Return the coordinates of chunks in memory's layout. x and y are NaN where a chunk has none."""
-    x, y, z = (numbers(parts.memory.layout.slot(chunks, slot)).float() for slot in COORDINATES)
-    return torch.stack([x, y, z.nan_to_num(nan=VIEWING_DISTANCE)], dim=1)
+    points = numbers(parts.memory.layout.some(chunks, COORDINATES)).float()
+    points[:, 2].nan_to_num_(nan=VIEWING_DISTANCE)
+    return points
 
 
 class Focus:
@@ -36,7 +39,7 @@ class Focus:
 
     def __init__(self, parts: Parts) -> None:
         self.location = parts.registers.allocate()  # the chunk that the latest shift was given
-        self.point = parts.core.field(0.0, 3)
+        self.point = parts.core.field(0.0, 3, kind=ByColumn)
         self.feature = parts.core.field(NIL)  # the feature that `location` was made from
         self.engaged = parts.core.field(False)  # False at first and after a `clear`
 
@@ -91,11 +94,12 @@ class Locations:
             return None
         place, found = self._search(rows, request)
         self.failed[rows] = ~found
-        if missing := rows.where(~found):
+        finding, missing = rows.either(found)
+        if missing:
             self.buffer.fail(missing)
             if self._parts.trace:
                 self._parts.trace.note(missing, "visual", "find-loc-failure")
-        if finding := rows.where(found):
+        if finding:
             self._deliver(finding, finding.pick(place), requested=True)
         return finding
 
@@ -182,24 +186,28 @@ class Locations:
     def _search(self, rows: Rows, request: Request) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
         """Return the place of the best feature, and whether there is one."""
         display, symbols = self._display, self._core.symbols
-        features = display.shown[rows]
-        eligible = features != 0
+        features, tests = display.shown[rows], request.tests
+        eligible = features.bool()
         if marker := request.line(":attended"):
             for line in split_words(marker, ("t", "new"), symbols):
                 passed = display.attended(rows, line.value if isinstance(line.value, str) else None)
                 eligible = eligible & line.or_not_given(passed if line.modifier == "=" else ~passed)
-        tests = request.tests
         if self._varying:
             tests = [part for line in tests for part in split_words(line, ("current",), symbols)]
         tests = [self._with_current(rows, line) if line.value == "current" else line for line in tests]
+        # One plain test, such as of the kind, tends to leave few places for the others.
+        if not self._varying and tests and tests[0].value not in EXTREMES:
+            eligible, tests = eligible & tests[0].admits(display.value(features, tests[0].name)), tests[1:]
+        if (places := rows.occupied(eligible)) is not None:
+            features, eligible = (each.T.index_select(0, places).T for each in (features, eligible))
         eligible = narrow(eligible, tests, lambda slot: display.value(features, slot), symbols, self._varying)
         if nearest := request.line(":nearest"):
             eligible = least(eligible, self._distances(rows, nearest, display.points(features)))
-        found, place = eligible.max(dim=1)
-        if tied := rows.where(eligible.sum(dim=1) > 1):
-            latest: Places = least(tied.pick(eligible), -display.onset[tied])
-            place = tied.place(place, self._ties.one_of(tied, latest))
-        return place, found
+        found, place = first(eligible)
+        if tied := rows.where(count(eligible) > 1):
+            onsets = display.onset[tied] if places is None else display.onset.at(tied, places[None])
+            place = tied.place(place, self._ties.one_of(tied, least(tied.pick(eligible), -onsets)))
+        return place if places is None else places.index_select(0, place), found
 
     def _with_current(self, rows: Rows, line: Line) -> Line:
         """Test against the attended feature's value, or drop the test if it has none."""
@@ -217,19 +225,21 @@ class Locations:
         )
 
     def _distances(
-        self, rows: Rows, nearest: Line, points: Float[Tensor, "row place xyz"]
+        self, rows: Rows, nearest: Line, points: list[Float[Tensor, "row place"]]
     ) -> Float[Tensor, "row place"]:
         origin = self._focus.point[rows].where(self._focus.engaged[rows][:, None], 0.0)
         origin[:, 2] += VIEWING_DISTANCE * ~self._focus.engaged[rows]
         symbols, axes = self._core.symbols, rows.full(1.0, 3)
         for word, axis in _AXES.items():
             if nearest.value in (word, VARYING):
-                along = torch.arange(3, device=axes.device) == axis
-                axes = axes * (along | (nearest.codes != symbols.encode(word))[:, None])
+                named = torch.arange(3, device=axes.device) == axis
+                axes = axes * (named | (nearest.codes != symbols.encode(word))[:, None])
         if nearest.value not in (*_AXES, "current"):
             relative = (axes.sum(dim=1) == 1) | (nearest.codes == symbols.encode("current"))
             origin = origin.where(
                 relative[:, None], point_of(self._parts, self._parts.memory.slots_of(rows, nearest.codes))
             )
         # A chunk with no coordinates is equally far from everything.
-        return ((points - origin[:, None, :]) * axes[:, None, :]).square().sum(dim=2).nan_to_num()
+        along = zip(points, origin.split(1, dim=1), axes.split(1, dim=1), strict=True)
+        x, y, z = (((point - start) * used).square() for point, start, used in along)
+        return (x + y + z).nan_to_num()

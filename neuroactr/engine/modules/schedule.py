@@ -17,7 +17,7 @@ class _Timetable:
         self._parts, core = parts, parts.core
         ordered = sorted(calls, key=lambda call: (milliseconds(call.time), -call.priority))
         instants = {time: list(each) for time, each in groupby(ordered, lambda call: milliseconds(call.time))}
-        self._calls, self._times = list(instants.values()), core.tensor([*instants, NEVER])
+        self._calls, self._times = list(instants.values()), core.tensor([*instants, NEVER]).clamp(min=0)
         self._done, self._next = core.field(0), core.clock.timer()
 
     def start(self, everyone: Rows) -> None:

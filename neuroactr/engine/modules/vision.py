@@ -25,7 +25,6 @@ from neuroactr.equations.parameters import across
 from neuroactr.language.values import Value
 
 _CLEAR_MS = _AUTO_ATTEND_MS = 50
-_EXECUTION, _PROCESSOR = 1, 2  # bits for the stages that are busy
 _AT_ONCE = 4  # encodings, and automatic shifts, that can be pending in a model where they overlap
 
 
@@ -78,11 +77,13 @@ class Vision(Module):
         automatic = core.has("auto-attend")
         self._auto_shifts = [_AutoShift(parts) for _ in range(_AT_ONCE if automatic else 0)]
         # An automatic shift, or one after a `clear`, does not wait for the one before it. All are encoded.
-        overlapping = automatic or (parts.plan.clears("visual") and not parts.plan.waits_for("visual"))
+        self._clears = parts.plan.clears("visual")
+        overlapping = automatic or (self._clears and not parts.plan.waits_for("visual"))
         targets = [Focus(parts) for _ in range(_AT_ONCE)] if overlapping else [self._focus]
         self._slow_firings = _outlasts_encoding(core)
         self._encodings = [_Encoding(parts, target, self._slow_firings) for target in targets]
-        self._stages = core.field(0)
+        self._executing = core.field(False)
+        self._processing = core.field(False) if parts.plan.asks("visual", "processor") else None
         self._attended = core.field(NIL)  # the feature that the latest encoding found
         self._failed = core.field(False)
         self._scene_changed = core.field(LONG_AGO) if parts.plan.asks("visual", "scene-change") else None
@@ -108,7 +109,7 @@ class Vision(Module):
         finding = self._locations.request(rows, request)
         self._last_command.set(rows, "set-visloc-default" if finding is None else "find-location")
         if finding and self._auto_shifts:
-            self._stages[finding] = _EXECUTION | _PROCESSOR
+            self._set_stages(finding, executing=True, processing=True)
             for shift, waiting in _vacancies(self._auto_shifts, finding):
                 shift.location[waiting] = self._locations.buffer.chunk_name
                 shift.done.start(waiting, _AUTO_ATTEND_MS)
@@ -122,7 +123,7 @@ class Vision(Module):
     def _shift(self, rows: Rows, names: Codes) -> None:
         chunks = self.parts.memory.slots_of(rows, names)
         point = point_of(self.parts, chunks)
-        if shifting := rows.where(~self._executing(rows) & ~point.sum(dim=1).isnan()):
+        if shifting := rows.where(~self._executing[rows] & ~(point[:, 0] + point[:, 1]).isnan()):
             self.note(shifting, "Move-attention")
             focus = self._focus
             focus.location[shifting], focus.point[shifting] = shifting.pick(names), shifting.pick(point)
@@ -131,7 +132,7 @@ class Vision(Module):
             self._start_encoding(shifting, requested=True)
 
     def _start_encoding(self, rows: Rows, *, requested: bool) -> None:
-        self._stages[rows] = _EXECUTION | _PROCESSOR * requested
+        self._set_stages(rows, executing=True, processing=requested)
         for encoding, looking in _vacancies(self._encodings, rows):
             self._look(encoding, looking, requested)
 
@@ -151,7 +152,7 @@ class Vision(Module):
         self.note(rows, "CLEAR")
         self._focus.engaged[rows], self._attended[rows] = False, NIL
         self._failed[rows] = self._locations.failed[rows] = False
-        self._stages[rows] = self._stages[rows] & _PROCESSOR  # an encoding goes on all the same
+        self._executing[rows] = False  # an encoding goes on all the same
         self._clear_scene_change(rows, request)
         self._cleared.start(rows, _CLEAR_MS)
 
@@ -165,7 +166,8 @@ class Vision(Module):
     def before_firing(self, everyone: Rows) -> None:
         if rows := self._cleared.ring(everyone):
             self._last_command.set(rows, "none")
-            self._stages[rows] = self._stages[rows] & _EXECUTION
+            if self._processing:
+                self._processing[rows] = False
         for encoding in self._encodings:
             if rows := encoding.done.ring(everyone):
                 if encoding.late:
@@ -176,7 +178,7 @@ class Vision(Module):
         # Vision is freed before any shift starts, so that only one of an instant's shifts is made.
         due = [(shift, rows) for shift in self._auto_shifts if (rows := shift.done.ring(everyone))]
         for _, rows in due:
-            self._stages[rows] = 0
+            self._set_stages(rows, executing=False, processing=False)
         for shift, rows in due:
             self._shift(rows, shift.location[rows])
 
@@ -195,20 +197,21 @@ class Vision(Module):
             self._encode(rows, encoding.requested[rows])
 
     def _encode(self, rows: Rows, requested: Bool[Tensor, " row"]) -> None:
-        self._stages[rows] = 0
+        self._set_stages(rows, executing=False, processing=False)
         self.note(rows, "Encoding-complete")
         display, focus = self._display, self._focus
         place, found = display.find(rows, focus.feature[rows])
-        found &= self._near(rows, display.shown.at(rows, place)[:, None])[0][:, 0]
+        found &= self._near(rows, display.shown.at(rows, place))[0]
         if searching := rows.where(~found):
             other, exists = self._best_nearby(searching)
             place, found = searching.place(place, other), searching.place(found, exists)
-        focus.engaged[rows], self._attended[rows] = True, display.names.at(rows, place).where(found, NIL)
-        if missing := rows.where(~found):
-            self._failed[missing] = True
+        focus.engaged[rows], self._attended[rows] = True, display.names.at(rows, place)
+        seeing, missing = rows.either(found)
+        if missing:
+            self._attended[missing], self._failed[missing] = NIL, True
             self._buffer.fail(missing, requested=missing.pick(requested))
             self.note(missing, "No visual-object found")
-        if seeing := rows.where(found):
+        if seeing:
             place = seeing.pick(place)
             chunks = self._buffer.layout.convert(
                 display.object(seeing, place, focus.location[seeing]), display.object_layout
@@ -219,18 +222,18 @@ class Vision(Module):
                 self.trace.set_buffer(seeing, self._buffer)
 
     def _near(
-        self, rows: Rows, features: Int[Tensor, "row place"]
-    ) -> tuple[Bool[Tensor, "row place"], Float[Tensor, "row place"]]:
+        self, rows: Rows, features: Int[Tensor, "row *place"]
+    ) -> tuple[Bool[Tensor, "row *place"], Float[Tensor, "row *place"]]:
         """Tell which features are within `:visual-movement-tolerance`, and their squared distances."""
-        points = self._display.points(features)
-        offsets = points - self._focus.point[rows][:, None, :]
-        x, y, _ = offsets.square_().unbind(dim=2)
-        distances = x + y
+        x, y, depth = self._display.points(features)
+        point = self._focus.point[rows]
+        focus_x, focus_y, _ = (point if features.ndim == 1 else point.unsqueeze(2)).unbind(dim=1)
+        distances = x.sub_(focus_x).square_().add_(y.sub_(focus_y).square_())
         tolerance = across(self.core.number("visual-movement-tolerance", rows), distances)
         slope = (
             tolerance.deg2rad().tan() if isinstance(tolerance, Tensor) else math.tan(math.radians(tolerance))
         )
-        return (features != 0) & (distances <= (points[:, :, 2] * slope).square()), distances
+        return features.bool() & (distances <= (depth * slope).square()), distances
 
     def _best_nearby(self, rows: Rows) -> tuple[Int[Tensor, " row"], Bool[Tensor, " row"]]:
         """Return the nearby feature that is most like the location given, and whether there is one."""
@@ -271,7 +274,7 @@ class Vision(Module):
 
     def _reencode(self, rows: Rows, update: Update) -> None:
         """Look again if what was attended has changed, or if something has appeared where nothing was."""
-        if idle := rows.where(self._focus.engaged[rows] & ~self._executing(rows)):
+        if idle := rows.where(self._focus.engaged[rows] & ~self._executing[rows]):
             attended = self._attended[idle]
             place, present = self._display.find(idle, attended)
             changed = ~present | idle.pick(update.modified).gather(1, place[:, None])[:, 0]
@@ -283,11 +286,15 @@ class Vision(Module):
     def at_last(self, everyone: Rows) -> None:
         self._locations.settle(everyone)
 
-    def _executing(self, rows: Rows) -> Answers:
-        return self._stages[rows] & _EXECUTION != 0
+    def _set_stages(self, rows: Rows, *, executing: bool, processing: bool) -> None:
+        self._executing[rows] = executing
+        if self._processing:
+            self._processing[rows] = processing
 
     def busy(self, buffer: str, rows: Rows) -> Answers:
-        return self._executing(rows) | self._cleared.pending(rows) if buffer == "visual" else rows.full(False)
+        if buffer != "visual":
+            return rows.full(False)
+        return self._executing[rows] | self._cleared.pending(rows) if self._clears else self._executing[rows]
 
     def error(self, buffer: str, rows: Rows) -> Answers:
         return (self._failed if buffer == "visual" else self._locations.failed)[rows]
@@ -299,9 +306,10 @@ class Vision(Module):
             case "preparation":
                 return self._cleared.pending(rows)
             case "execution":
-                return self._executing(rows)
+                return self._executing[rows]
             case "processor":
-                return self._stages[rows] >= _PROCESSOR
+                assert self._processing
+                return self._processing[rows]
             case "last-command":
                 return self._last_command.was(rows, value)
         assert self._scene_changed

@@ -1,6 +1,6 @@
 """The actions of all productions, as tables."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from neuroactr.engine.core import Core
 from neuroactr.engine.procedural.actions import Step
-from neuroactr.engine.procedural.memo import appended
+from neuroactr.engine.procedural.ragged import Ragged
 from neuroactr.engine.registers import SINK_COLUMN, ZERO_COLUMN, Operand, Registers
 from neuroactr.engine.rows import Rows
 
@@ -20,43 +20,47 @@ class Fired(NamedTuple):
     """Each agent's production and, if the host knows them, the distinct ones. Others then cost nothing."""
 
     productions: Productions
-    distinct: Sequence[int] | None
+    distinct: Collection[int] | None
 
 
 class OperandTable:
     """A list of operands for each production."""
 
     def __init__(self, core: Core, registers: Registers, lists: Sequence[Sequence[Operand]]) -> None:
-        self._registers = registers
-        self._columns = self._constants = core.tensor([]).view(0, 0)
-        self.width, self._variable = 0, False
-        self._lengths: list[int] = []
-        self._variables: list[bool] = []  # whether any of a list is read from a register
+        self._registers, self._table = registers, Ragged(core, [], (0, ZERO_COLUMN))
+        self._variable: set[int] = set()  # the productions that read any from a register
+        self._count = 0
         self.extend(lists)
 
     def extend(self, lists: Sequence[Sequence[Operand]]) -> None:
-        self._columns = appended(self._columns, [[pair[0] for pair in each] for each in lists], ZERO_COLUMN)
-        self._constants = appended(self._constants, [[pair[1] for pair in each] for each in lists])
-        self._lengths += map(len, lists)
-        self._variables += (any(column != ZERO_COLUMN for column, _ in each) for each in lists)
-        self.width, self._variable = self._columns.shape[1], any(self._variables)
+        self._table.extend([[(constant, column) for column, constant in each] for each in lists])
+        numbered = enumerate(lists, self._count)
+        self._variable |= {row for row, each in numbered if any(column != ZERO_COLUMN for column, _ in each)}
+        self._count += len(lists)
 
-    def width_for(self, distinct: Sequence[int] | None) -> int:
-        return self.width if distinct is None else max(map(self._lengths.__getitem__, distinct))
+    @property
+    def width(self) -> int:
+        return self._table.longest
+
+    def width_for(self, rows: Rows, fired: Fired) -> int:
+        """Return a number of operands that covers these productions."""
+        return self._table.width(rows, *fired)
 
     def read(
-        self, rows: Rows, productions: Productions, distinct: Sequence[int] | None = None
+        self,
+        rows: Rows,
+        productions: Productions,
+        distinct: Collection[int] | None = None,
+        width: int | None = None,
     ) -> Int[Tensor, "row operand"]:
-        """Return the operands of each agent's production, which is one of the `distinct` ones."""
-        width = self.width_for(distinct)
-        constants = _cut(self._constants, productions, width)
-        if not (self._variable if distinct is None else any(map(self._variables.__getitem__, distinct))):
-            return constants
-        return self._registers.read(rows, _cut(self._columns, productions, width), constants)
-
-
-def _cut(table: Tensor, productions: Productions, width: int) -> Int[Tensor, "row operand"]:
-    return (table if width == table.shape[1] else table.narrow(1, 0, width)).index_select(0, productions)
+        """Return `width` operands, or all, of each agent's production, padded with 0. Do not change them."""
+        width = self.width if width is None else width
+        if not width:
+            return rows.full(0, 0)
+        if self._variable if distinct is None else not self._variable.isdisjoint(distinct):
+            constants, columns = self._table(productions, width, distinct)
+            return self._registers.read(rows, columns, constants)
+        return self._table(productions, width, distinct, fields=1)[0]
 
 
 class Writes:
@@ -64,16 +68,16 @@ class Writes:
 
     def __init__(self, core: Core, registers: Registers) -> None:
         self._registers = registers
-        self._values, self._targets = OperandTable(core, registers, []), core.tensor([]).view(0, 0)
+        self._values, self._targets = OperandTable(core, registers, []), Ragged(core, [], (SINK_COLUMN,))
 
     def extend(self, writes: Sequence[dict[int, Operand]]) -> None:
         self._values.extend([list(each.values()) for each in writes])
-        self._targets = appended(self._targets, [list(each) for each in writes], SINK_COLUMN)
+        self._targets.extend([[(column,) for column in each] for each in writes])
 
     def run(self, rows: Rows, fired: Fired) -> None:
-        if width := self._values.width_for(fired.distinct):
-            targets = _cut(self._targets, fired.productions, width)
-            self._registers.field.put(rows, targets, self._values.read(rows, *fired))
+        if width := self._values.width_for(rows, fired):
+            (targets,) = self._targets(fired.productions, width, fired.distinct)
+            self._registers.field.put(rows, targets, self._values.read(rows, *fired, width))
 
 
 class _Turn:
@@ -82,6 +86,7 @@ class _Turn:
     def __init__(self, core: Core, registers: Registers, idle: int) -> None:
         self._numbers: dict[Hashable, int] = {}
         self._steps: list[Step] = []
+        self._no_operands = core.tensor([[]])
         self._listed = [0] * idle  # the table, on the host
         self._table, self._operands = core.tensor([0] * idle), OperandTable(core, registers, [()] * idle)
 
@@ -98,12 +103,15 @@ class _Turn:
         return number
 
     def run(self, rows: Rows, fired: Fired) -> None:
+        if fired.distinct is not None and not any(map(self._listed.__getitem__, fired.distinct)):
+            return
         for number, doing, distinct in self._groups(rows, fired):
-            step = self._steps[number - 1]
+            step, operands = self._steps[number - 1], self._no_operands
             if step.operands:
-                step.run(doing, self._operands.read(doing, doing.pick(fired.productions), distinct))
-            else:
-                step.run(doing, doing.full(0, 0))
+                operands = self._operands.read(
+                    doing, doing.pick(fired.productions), distinct, len(step.operands)
+                )
+            step.run(doing, operands)
 
     def _groups(self, rows: Rows, fired: Fired) -> Iterator[tuple[int, Rows, list[int] | None]]:
         """Yield the number of each step, with the agents that take it and their distinct productions."""

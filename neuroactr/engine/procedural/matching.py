@@ -5,7 +5,8 @@ bit. A production matches if its own bits have the values that it needs.
 """
 
 import functools
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,7 +27,10 @@ from neuroactr.engine.values import NIL, ORDERS, TEST_BITS
 _WORD = 52  # the bits that a float64 sums exactly
 _NEVER = (0, 1)  # the pattern of padding, and of conditions that contradict each other
 _RELATIONS = ("=", "<", "<=")
+_MOST_LISTED = 256  # productions, among which the host keeps track of the candidates
 _NO_BITS, _NO_PAIR = Bits(ZERO_COLUMN, 0, 0), Pair((ZERO_COLUMN, 0), "=", (ZERO_COLUMN, 0))
+
+Outcomes = Sequence[tuple[Bits | Pair, bool]]
 
 
 @dataclass
@@ -38,6 +42,14 @@ class ConflictSet:
     bound: Int[Tensor, "row candidate variable"] | None = None  # what their guards have bound
     mismatch: Float[Tensor, "row candidate"] | None = None  # under :ppm
     identities: Int[Tensor, "row candidate"] | None = None  # for noise, where not all are the model's own
+    possible: int = -1  # has the bit of each production that may be among the candidates
+
+    def at(self, position: Int[Tensor, " row"]) -> Int[Tensor, " row"]:
+        """Return each agent's production at a position among its candidates."""
+        candidates = self.productions
+        return (
+            candidates if candidates.shape[1] == 1 else candidates.gather(1, position.unsqueeze(1))
+        ).select(1, 0)
 
     def make_room(self, rows: Rows, variables: int, partial: bool) -> None:
         """Make the tensors that guards write to."""
@@ -56,62 +68,76 @@ class Matcher:
         self._core, self._registers = parts.core, parts.registers
         self._tree = Tree(parts.core, parts.registers, [each.constants() for each in conditions])
         self._sieve = Sieve(parts, self._tree.leaves, conditions)
-        leaves = self._sieve.leaves
-        self._tabulate(leaves, conditions)
+        leaves, self.empty = self._sieve.leaves, self._sieve.empty  # the leaf with no candidate, or -1
+        self._members = (
+            [sum(1 << p for p in leaf) for leaf in leaves] if len(conditions) <= _MOST_LISTED else None
+        )
+        flags = self._sieve.flags
+        self._tabulate(leaves, [[o for o in each.outcomes if o[0] not in flags] for each in conditions])
 
         guarded = [tuple((k, guard) for k, p in enumerate(leaf) if (guard := guards[p])) for leaf in leaves]
         self._guarded = list(dict.fromkeys([(), *guarded]))
         numbers = {group: number for number, group in enumerate(self._guarded)}
         self._guarded_of = self._core.tensor([numbers[group] for group in guarded])
+        self._guarded_leaves = {number for number, group in enumerate(guarded) if group}
         self.most_bound = max((len(guard.binds) for guard in guards if guard), default=0)
 
-    def _tabulate(self, leaves: Sequence[Leaf], conditions: Sequence[Conditions]) -> None:
+    def _tabulate(self, leaves: Sequence[Leaf], outcomes: Sequence[Outcomes]) -> None:
         core = self._core
-        tests = [{test for p in leaf for test, _ in conditions[p].outcomes} for leaf in leaves]
+        tests = [{test for p in leaf for test, _ in outcomes[p]} for leaf in leaves]
         bits = [sorted(test for test in leaf if isinstance(test, Bits)) for leaf in tests]
         pairs = [sorted(test for test in leaf if isinstance(test, Pair)) for leaf in tests]
         self._bits = Ragged(core, bits, _NO_BITS)
         flat = [list(map(_flat, leaf)) for leaf in pairs]
         self._pairs = Ragged(core, flat, _flat(_NO_PAIR)) if any(pairs) else None
         self._has_pairs = core.tensor(list(map(bool, pairs)), torch.bool)
+        self._pair_leaves = {number for number, leaf in enumerate(pairs) if leaf}
         self._relations = sorted({pair.relation for leaf in pairs for pair in leaf})
 
         # The pairs take the first bits, so that the other tests can be cut short.
         most_pairs = max(map(len, pairs))
-        count = most_pairs + self._bits.limit
+        count = most_pairs + max(self._bits.longest, 1)
         words = -(-count // _WORD)
         weights = [[2.0 ** (bit % _WORD) * (bit // _WORD == w) for w in range(words)] for bit in range(count)]
         self._pair_weights, self._weights = core.tensor(weights, torch.float64).split(
-            [most_pairs, self._bits.limit]
+            [most_pairs, max(self._bits.longest, 1)]
         )
         candidates = []
         for leaf, own_bits, own_pairs in zip(leaves, bits, pairs, strict=True):
             bit_of = {
                 test: 1 << bit for bit, test in (*enumerate(own_pairs), *enumerate(own_bits, most_pairs))
             }
-            candidates.append([(p, *_pattern(conditions[p], bit_of, words)) for p in leaf])
+            candidates.append([(p, *_pattern(outcomes[p], bit_of, words)) for p in leaf])
         self._candidates = Ragged(core, candidates, (0, *_NEVER * words))
 
-    def leaf(self, rows: Rows) -> tuple[Int[Tensor, " row"], Rows]:
-        """Return each agent's leaf of candidates, and the agents for whom one of them might match."""
-        return self._sieve(rows, self._tree.leaf(rows))
+    def leaf(self, everyone: Rows) -> Int[Tensor, " agent"]:
+        """Return each agent's leaf of candidates."""
+        return self._sieve(everyone, self._tree.leaf(everyone))
 
     def __call__(self, rows: Rows, leaf: Int[Tensor, " row"]) -> ConflictSet:
-        columns, constants, masks = self._bits(leaf, self._bits.width(rows, leaf))
+        # What the host knows of the leaves spares it the work that none of them has.
+        leaves = rows.distinct(leaf)
+        columns, constants, masks = self._bits(leaf, self._bits.width(rows, leaf, leaves), leaves)
         passed = self._registers.read(rows, columns, constants).bitwise_and_(masks).logical_not()
-        words = passed.double().mm(self._weights.narrow(0, 0, passed.shape[1])).long()
-        if self._pairs and (comparing := rows.where(self._has_pairs.index_select(0, leaf))):
-            passed = self._compare(comparing, *self._pairs(comparing.pick(leaf), self._pairs.limit))
+        words = passed.double().mm(self._weights[: passed.shape[1]]).long()
+        if (
+            self._pairs
+            and _any_of(self._pair_leaves, leaves)
+            and (comparing := rows.where(self._has_pairs.index_select(0, leaf)))
+        ):
+            passed = self._compare(comparing, *self._pairs(comparing.pick(leaf), self._pairs.longest))
             words = comparing.place(
                 words, comparing.pick(words) + (passed.double() @ self._pair_weights).long()
             )
-        productions, *patterns = self._candidates(leaf, self._candidates.width(rows, leaf))
+        productions, *patterns = self._candidates(leaf, self._candidates.width(rows, leaf, leaves), leaves)
         differences = (
-            cared.bitwise_and_(words if len(patterns) == 2 else words.narrow(1, word, 1)).bitwise_xor_(wanted)
+            cared.bitwise_and(words if len(patterns) == 2 else words.narrow(1, word, 1)).bitwise_xor_(wanted)
             for word, (cared, wanted) in enumerate(zip(patterns[::2], patterns[1::2], strict=True))
         )
         conflict = ConflictSet(productions, functools.reduce(torch.bitwise_or, differences).logical_not())
-        if len(self._guarded) > 1:
+        if leaves and self._members:
+            conflict.possible = functools.reduce(operator.or_, map(self._members.__getitem__, leaves))
+        if _any_of(self._guarded_leaves, leaves):
             self._apply_guards(rows, leaf, conflict)
         return conflict
 
@@ -139,6 +165,10 @@ class Matcher:
                     apply_guard(guard, trying, conflict, position)
 
 
+def _any_of(special: set[int], leaves: Collection[int] | None) -> bool:
+    return bool(special) and (leaves is None or not special.isdisjoint(leaves))
+
+
 def apply_guard(guard: Guard, rows: Rows, conflict: ConflictSet, position: int) -> None:
     """Try the guard of one candidate on rows within those of `conflict`, and note the outcome there."""
     outcome = guard(rows)
@@ -158,10 +188,10 @@ def _flat(pair: Pair) -> tuple[int, ...]:
     return (*pair.left, *pair.right, _RELATIONS.index(pair.relation))
 
 
-def _pattern(conditions: Conditions, bit_of: Mapping[Any, int], words: int) -> Sequence[int]:
+def _pattern(outcomes: Outcomes, bit_of: Mapping[Any, int], words: int) -> Sequence[int]:
     """Return, word by word, the bits that a production cares about and the values that it wants."""
-    on = sum(bit_of[test] for test, outcome in conditions.outcomes if outcome)
-    off = sum(bit_of[test] for test, outcome in conditions.outcomes if not outcome)
+    on = sum(bit_of[test] for test, outcome in outcomes if outcome)
+    off = sum(bit_of[test] for test, outcome in outcomes if not outcome)
     if on & off:
         return _NEVER * words
     return [bits >> word * _WORD & (1 << _WORD) - 1 for word in range(words) for bits in (on | off, on)]

@@ -96,11 +96,21 @@ class Procedural:
             self._owed[rows] = reward
         self._parts.experiment.on_stop(rows)
 
-    def conflict_set(self, rows: Rows, leaf: Int[Tensor, " row"] | None = None) -> ConflictSet:
+    def conflict_set(self, everyone: Rows) -> ConflictSet:
         """Return the productions that match now."""
+        return self._matching(everyone, self._leaves(everyone, everyone))
+
+    def _leaves(self, everyone: Rows, rows: Rows) -> Int[Tensor, " agent"]:
+        """Return the leaf of candidates for all agents. It is right for those of `rows`."""
         for asked, register in self._answers.items():
-            register[rows] = self._answer(rows, asked).long()
-        conflict = self.rules.match(rows, self.rules.match.leaf(rows)[0] if leaf is None else leaf)
+            if asked[1] == "state":  # which is quicker to answer for all than to pick some
+                register[everyone] = self._answer(everyone, asked)
+            else:
+                register[rows] = self._answer(rows, asked).long()
+        return self.rules.match.leaf(everyone)
+
+    def _matching(self, rows: Rows, leaf: Int[Tensor, " row"]) -> ConflictSet:
+        conflict = self.rules.match(rows, leaf)
         for production, switch in self._switches:
             conflict.matched &= (conflict.productions != production) | switch[rows][:, None]
         if self.compilation is None:
@@ -115,32 +125,34 @@ class Procedural:
             return module.busy(buffer, rows) if value == "busy" else module.error(buffer, rows)
         return module.query(buffer, rows, slot, value)
 
-    def resolve(self, rows: Rows) -> None:
-        """Run conflict resolution."""
+    def resolve(self, everyone: Rows, ready: Bool[Tensor, " agent"]) -> None:
+        """Run conflict resolution for the agents that are `ready`."""
+        if not (rows := everyone.where(ready)):
+            return
         if self._owed and (paid := rows.where(self._owed[rows] != NIL)):
             self._pay_own_reward(paid, self._owed[paid])
             self._owed[paid] = NIL
         if self._parts.trace:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
-        leaf, hopeful = self.rules.match.leaf(rows)
-        if self._policy or self.compilation:
-            hopeful = rows.all()
-        locks = self._select(hopeful, hopeful.pick(leaf)) if hopeful else None
+        leaf, hopeful = self._leaves(everyone, rows), rows
+        if self.rules.match.empty >= 0 and not (self._policy or self.compilation):
+            hopeful = everyone.where((leaf != self.rules.match.empty).logical_and_(ready))
+        # A `+visual>` action keeps the display as it is until the conflict resolution after its firing.
         if self._looks:
-            # A `+visual>` action keeps the display as it is until the conflict resolution after its firing.
-            self._parts.display.lock(
-                rows, rows.full(False) if locks is None else hopeful.place(rows.full(False), locks)
-            )
+            self._parts.display.locked[rows] = False
+        if hopeful:
+            self._select(hopeful.all(), hopeful.pick(leaf))
+        if self._looks:
+            self._parts.display.release(rows)
 
-    def _select(self, rows: Rows, leaf: Int[Tensor, " row"]) -> Bool[Tensor, " row"] | None:
-        """Select a production where one matches. Return where it locks the display, if any may."""
-        conflict = self.conflict_set(rows, leaf)
+    def _select(self, rows: Rows, leaf: Int[Tensor, " row"]) -> None:
+        conflict = self._matching(rows, leaf)
         position, found = (self._policy or self.by_utility)(rows, self.rules, conflict)
-        if not (choosing := rows.where(found)):
-            return None
-        productions = conflict.productions.gather(1, position[:, None]).squeeze(1)
-        self._schedule(choosing, choosing.pick(productions), conflict, position)
-        return found & self.rules.locks_display.index_select(0, productions) if self._looks else None
+        if choosing := rows.where(found):
+            productions = choosing.pick(conflict.at(position))
+            self._schedule(choosing, productions, conflict, position)
+            if self._looks:
+                self._parts.display.locked[choosing] = self.rules.locks_display.index_select(0, productions)
 
     def _schedule(self, choosing: Rows, productions: Tensor, conflict: ConflictSet, position: Tensor) -> None:
         self._bind(choosing, productions, conflict, position)
@@ -158,17 +170,22 @@ class Procedural:
 
     def _bind(self, rows: Rows, productions: Tensor, conflict: ConflictSet, position: Tensor) -> None:
         """Keep the variables' values: the buffers may change before the production fires."""
-        if not (width := self.rules.variables.width):
+        variables = self.rules.variables
+        if not (width := variables.width):
             return
-        values = self.rules.variables.read(rows, productions)
+        selected = Fired(productions, rows.distinct(productions))
+        # Composing reads them all, the padding too.
+        if not (self.compilation or (width := variables.width_for(rows, selected))):
+            return
+        values = variables.read(rows, *selected, width)
         if conflict.bound is not None:
-            count = conflict.bound.shape[2]
+            count = min(conflict.bound.shape[2], width)
             bound = rows.pick(conflict.bound.gather(1, position[:, None, None].expand(-1, 1, count))[:, 0])
             used = (
                 torch.arange(count, device=values.device)
                 < self.rules.guard_binds.index_select(0, productions)[:, None]
             )
-            values[:, :count] = bound.where(used, values[:, :count])
+            values = torch.cat([bound.where(used, values[:, :count]), values[:, count:]], dim=1)
         self._parts.registers.field.set_columns(rows, self._lanes.columns(SELECTED, width), values)
 
     def fire(self, rows: Rows) -> Fired:
@@ -183,7 +200,7 @@ class Procedural:
         if self.compilation:
             self.compilation.compose(rows, productions)
             self.reserve(rows.state, 0)
-        fired = Fired(productions, rows.distinct(productions, len(rules.rules)))
+        fired = Fired(productions, rows.distinct(productions))
         rules.lisp.run(rows, fired)
         if self.compilation:
             self.compilation.remember(rows, productions)

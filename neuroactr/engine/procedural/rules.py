@@ -75,9 +75,9 @@ class Rules:
         self.lisp, self.early, self.late = (Agenda(core, registers) for _ in range(3))
         self.guard_binds = self.names = self.action_time = self.option = core.tensor([])
         self.learns = self.takes_dat = self.locks_display = core.tensor([], torch.bool)
-        self.utility = core.tensor([], torch.float32)
+        self.utility, self.lack_utilities = core.tensor([], torch.float32), False
         self.has_action_times = any(rule.production.at is not None for rule in rules)
-        self.has_options = any(rule.option for rule in rules)
+        self.with_options = sum(1 << row for row, rule in enumerate(rules) if rule.option)  # a bit for each
         self.extend(rules)
 
     def extend(self, rules: Sequence[Rule]) -> None:
@@ -96,6 +96,7 @@ class Rules:
         self.guard_binds = _longer(self.guard_binds, [len(r.guard.binds) if r.guard else 0 for r in rules])
         self.names = _longer(self.names, [self._core.symbols.encode(p.name) for p in productions])
         self.utility = _longer(self.utility, [math.nan if p.u is None else p.u for p in productions])
+        self.lack_utilities |= any(production.u is None for production in productions)
         self.learns = _longer(self.learns, [not production.fixed_utility for production in productions])
         self.action_time = _longer(self.action_time, [milliseconds(p.at or 0.0) for p in productions])
         self.takes_dat = _longer(self.takes_dat, [rule.takes_dat for rule in rules])

@@ -54,12 +54,12 @@ class Tree:
         self._terms = Ragged(core, [node.terms for node in nodes], (ZERO_COLUMN, 0))
         self._shift, self._middle = core.tensor([node[1:] for node in nodes]).T.contiguous()
 
-    def leaf(self, rows: Rows) -> Int[Tensor, " row"]:
-        """Return the number of the leaf that holds every production that might match."""
+    def leaf(self, rows: Rows) -> Int[Tensor, " agent"]:
+        """Return, for all agents, the number of the leaf that holds every production that might match."""
         if not self._depth:
             return rows.full(0)
-        terms, shift, middle = self._nodes[-1]
-        keys, *others = ((self._registers.columns(rows, c) >> 8).mul_(factor) for c, factor in terms)
+        (terms, shift, middle), registers = self._nodes[-1], self._registers.of(rows.state)
+        keys, *others = ((registers.select(1, column) >> 8).mul_(factor) for column, factor in terms)
         node = self._child.index_select(0, (sum(others, keys) >> shift).add_(middle))
         for depth in range(1, self._depth):
             if depth > 1 and not rows.where(node >= len(self.leaves)):

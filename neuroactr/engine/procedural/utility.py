@@ -5,11 +5,12 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from neuroactr import equations
+from neuroactr.engine.indexing import looked_up
 from neuroactr.engine.memory.similarity import unless_nan
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.rules import Rules
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import State
+from neuroactr.engine.state import ByColumn, State
 from neuroactr.engine.values import TRUE, float_codes
 from neuroactr.equations.parameters import across
 
@@ -25,9 +26,9 @@ class Utilities:
 
     def of(self, rows: Rows, rules: Rules, productions: Int[Tensor, "row item"]) -> Float[Tensor, "row item"]:
         """Return each agent's utility of these productions."""
-        utilities = unless_nan(
-            rules.utility.take(productions), across(self._core.number("iu", rows), productions)
-        )
+        utilities = looked_up(rules.utility, productions)
+        if rules.lack_utilities:
+            utilities = unless_nan(utilities, across(self._core.number("iu", rows), productions))
         for (name,), values in self._core.own_values("u", rows):
             utilities = values.where(productions == rules.row_of[name], utilities)
         if len(rules.rules) == rules.originals:
@@ -58,7 +59,9 @@ class LearnedUtilities(Utilities):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         count = len(self._core.model.productions)
-        self.utility, self._weight, self._weighted_time = (self._core.field(0.0, count) for _ in range(3))
+        self.utility, self._weight, self._weighted_time = (
+            self._core.field(0.0, count, kind=ByColumn) for _ in range(3)
+        )
         self._rewarded = self._core.field(0)  # times count from here, which keeps float32 precise
 
     def start(self, everyone: Rows, rules: Rules) -> None:
@@ -78,7 +81,9 @@ class LearnedUtilities(Utilities):
         )
 
     def _seconds(self, rows: Rows) -> Float[Tensor, " row"]:
-        return (self._core.clock.now[rows] - self._rewarded[rows]) / 1000 + self._core.clock.drift(rows)
+        clock = self._core.clock
+        seconds = clock.now[rows].sub_(self._rewarded[rows]) / 1000
+        return seconds + clock.drift(rows) if clock.drifts else seconds
 
     def selected(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
         rate = self._core.number("alpha", rows)

@@ -1,0 +1,56 @@
+"""Reading and writing parts of a tensor, by the quickest call for each shape and layout.
+
+A table *lies by column* if neighbouring agents are neighbours in memory. Work on many agents then runs
+along them, and not along a row of a few items, so results are laid out as their inputs are.
+"""
+
+from jaxtyping import Int, Shaped
+from torch import Tensor
+
+Scalar = bool | int | float
+
+MANY = 512  # agents, for whom an element saved matters more than a call
+
+
+def lies_by_column(data: Tensor) -> bool:
+    """Tell whether a tensor has two axes, and its agents are next to each other in memory."""
+    return data.ndim == 2 and (strides := data.stride())[0] < strides[1]
+
+
+def selected(data: Tensor, rows: Int[Tensor, " row"]) -> Tensor:
+    """Return a copy of some rows, which lies by column if `data` does."""
+    if lies_by_column(data) and not data.requires_grad:
+        return data.T.gather(1, rows.expand(data.shape[1], -1)).T
+    return data.index_select(0, rows)
+
+
+def looked_up(table: Shaped[Tensor, " key"], keys: Int[Tensor, "row *item"]) -> Shaped[Tensor, "row *item"]:
+    """Return `table[keys]`, which lies by column if the keys do."""
+    if keys.ndim == 1:
+        return table.index_select(0, keys)
+    if lies_by_column(keys):
+        return table.expand(keys.shape[1], -1).gather(1, keys.T).T
+    return table.expand(keys.shape[0], -1).gather(1, keys)
+
+
+def tracked(data: Tensor, values: Tensor | Scalar) -> bool:
+    """Tell whether a gradient flows through a write. That of `scatter_` would keep all of `data`."""
+    return data.requires_grad or (isinstance(values, Tensor) and values.requires_grad)
+
+
+def scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
+    """Set `data[index] = values`, by the fastest call for each shape."""
+    if not isinstance(values, Tensor):
+        data.index_fill_(0, index if index.ndim == 1 else index.reshape(-1), values)
+        return
+    quick = not (data.requires_grad or values.requires_grad)
+    if quick and data.ndim == index.ndim == 1 and values.shape == index.shape:
+        data.scatter_(0, index, values)
+        return
+    shape, index = (*index.shape, *data.shape[1:]), index.reshape(-1)
+    if quick and lies_by_column(data):
+        data.T.scatter_(1, index.expand(shape[::-1]), values.expand(shape).T)
+    elif quick and data.ndim == 1:
+        data.scatter_(0, index, values.expand(shape).reshape(-1))
+    else:
+        data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))
