@@ -9,13 +9,13 @@ python benchmarks/induction.py chance      # what comes of thinned examples, and
 import argparse
 import json
 import random
-import runpy
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 from neuroactr.induction.domains import Hanoi, Rocket, Tower, acquire_skill
@@ -119,7 +119,7 @@ def count_chance_fits(repeats: int) -> None:
         for share in (0.5, 0.7, 0.85) * repeats:
             thinned[outcome(rng.sample(lines, int(share * len(lines))), files)] += 1
     print(f"{thinned.total()} thinned sets of examples: {dict(thinned)}", flush=True)
-    kinds = runpy.run_path(str(TESTS / "further_tasks.py"))["PATTERNLESS"]
+    kinds = import_module("further_tasks.patternless").PATTERNLESS
     drawn = Counter(outcome([draw(rng)], {}) for draw in kinds.values() for _ in range(5 * repeats))
     print(f"{drawn.total()} sets with random results: {dict(drawn)}")
 
@@ -131,11 +131,12 @@ def main() -> None:
     )
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
+    sys.path.append(str(TESTS))
     if given.part == "tasks":
         time_tasks(TESTS / "tasks", given.repeats)
     elif given.part == "further":
         with tempfile.TemporaryDirectory() as folder:
-            runpy.run_path(str(TESTS / "further_tasks.py"))["write_all"](folder)
+            import_module("further_tasks").write_all(folder)
             time_tasks(Path(folder), given.repeats)
     elif given.part == "expertise":
         time_expertise()

@@ -1,10 +1,11 @@
 """The learner on held-out equations, and its refusals."""
 
-import runpy
 from itertools import product
 from pathlib import Path
 
+import further_tasks
 import pytest
+from further_tasks import background
 
 from neuroactr.induction.learner import InductionError
 from neuroactr.induction.reading import read_rules
@@ -14,9 +15,8 @@ from neuroactr.io.errors import NeuroactrError
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(path.parent for path in HERE.glob("tasks/*/examples.eq"))
-FURTHER = runpy.run_path(str(HERE / "further_tasks.py"))
 TASKS = {folder.name: {path.stem: path.read_text() for path in folder.glob("*.eq")} for folder in FOLDERS}
-TASKS |= {name: files for name, files in FURTHER["TASKS"].items() if name not in FURTHER["UNSOLVED"]}
+TASKS |= {name: files for name, files in further_tasks.TASKS.items() if name not in further_tasks.UNSOLVED}
 REVERSE = TASKS["reverse"]["examples"].splitlines()[1:]
 CLASSES = "ynnyyynynnynnyyynn"
 
@@ -29,7 +29,7 @@ def learned(name):
 
 def test_no_task_hides_another():
     assert len(FOLDERS) == 26
-    assert len(TASKS) == 26 + len(FURTHER["TASKS"]) - len(FURTHER["UNSOLVED"])
+    assert len(TASKS) == 26 + len(further_tasks.TASKS) - len(further_tasks.UNSOLVED)
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -61,7 +61,9 @@ def test_a_finished_target_is_background_to_another():
 
 
 def test_background_that_is_not_needed_does_no_harm():
-    extra = [FURTHER[name] for name in ("ADD", "MULT", "APPEND", "LEQ", "MAX", "MINUS", "LENGTH", "OR")]
+    extra = [
+        getattr(background, name) for name in ("ADD", "MULT", "APPEND", "LEQ", "MAX", "MINUS", "LENGTH", "OR")
+    ]
     library = [rules.replace("; ", "\n") for _, rules in extra]
     rules = induce([TASKS["insert"]["examples"]], [examples for examples, _ in extra], library)
     assert rules.test([TASKS["insert"]["test"]]).failures == ()
@@ -192,3 +194,9 @@ def test_termination(rules, ends):
 
 def test_an_accent_is_the_same_however_it_is_saved():
     assert induce(REVERSE).evaluate("reverse([cafe\u0301,b])") == "[b,caf\u00e9]"
+
+
+def test_the_time_limit_holds_while_rules_are_tried_on_a_large_example():
+    examples = ["fib(30) = 0", *(f"fib({n}) = {value}" for n, value in enumerate([1, 1, 2, 3, 5, 8, 13], 1))]
+    with pytest.raises(InductionError, match="time limit"):
+        induce(examples, seconds=1)
