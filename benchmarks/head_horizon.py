@@ -33,6 +33,7 @@ FREE = ["egs", "switch:u", "explore:u", "lapse"]
 START = {"egs": 4.0, "lapse": 0.05, "ans": False}  # with no noise in memory, one agent is exact
 TEMPERATURES = (0.25, 0.5, 1.0)  # of blending. No gradient passes through a slot's value
 RECIPE = {"layers": 3, "context": 384, "learning_rate": 0.0015, "backbone_learning_rate": 0.005}
+RECIPE["rule"] = "softmax"  # a utility for each option, so that the agents need follow each person only once
 MODELS = ("baselines", "helped", "alone", "untrained")
 
 

@@ -96,6 +96,15 @@ class AgentMaterial(Material):
         egs, noise = float(settings["egs"]), self._source.noise  # type: ignore[arg-type]
         return Competition(list(leads_to), list(leads_to.values()), sets, egs, noise) if sets else None
 
+    def competitors(self) -> list[str]:
+        if self.task.leads_to:
+            return list(self._option_of)
+        task = type(self.task)(1) if isinstance(self.task, Bandit | Horizon) else self.task  # games are alike
+        log = simulate(task, self.model, agents=_PROBE_AGENTS, details=True, seed=0, progress=False).details
+        assert log is not None
+        seen = {*log.loc[log["kind"] == "production", "item"]}
+        return [production.name for production in self.model.productions if production.name in seen]
+
     def recording(self, split: str, epoch: int = 0) -> Recording:
         if (split, epoch) not in self._kept:
             count = self._counts.get(split, self._counts["test"])

@@ -61,7 +61,7 @@ class Corpus:
         tasks: Sequence[TaskSpec],
         backbone: Backbone,
         share: tuple[int, int] = (0, 1),
-        progress: str | None = None,
+        progress: bool = False,
     ) -> None:
         self.targets = [Targets.of(each.trials, task) for each, task in zip(recordings, tasks, strict=True)]
         windows = [
@@ -79,7 +79,7 @@ class Corpus:
         if backbone.spec.method == "frozen":
             self._cache(backbone, progress)
 
-    def _cache(self, backbone: Backbone, progress: str | None) -> None:
+    def _cache(self, backbone: Backbone, progress: bool) -> None:
         """A frozen backbone reads each window once."""
         self._places = torch.tensor([(task, row) for task, window in self.windows for row in window.rows])
         starts = np.cumsum([0, *(len(window.rows) for _, window in self.windows)]).tolist()

@@ -149,10 +149,13 @@ class Choices(LightningDataModule):
         if (split, epoch) not in self._corpora:
             module: Any = self.trainer.lightning_module
             share = (self.trainer.global_rank, self.trainer.world_size) if split == TRAIN else (0, 1)
-            label = f"Reading {split}" if self.progress and epoch == 0 else None
             self._corpora = {key: kept for key, kept in self._corpora.items() if key[0] != split}
             self._corpora[split, epoch] = Corpus(
-                self.recordings(split, epoch), module.spec.tasks, module.backbone, share, label
+                self.recordings(split, epoch),
+                module.spec.tasks,
+                module.backbone,
+                share,
+                self.progress and epoch == 0,
             )
         return self._corpora[split, epoch]
 

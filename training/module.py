@@ -15,7 +15,7 @@ from torch.nn.functional import nll_loss
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.llm.backbone import Backbone, find_dtype
 from neuroactr.llm.checkpoint import describe_head, read_checkpoint, require_fit, spec_of, stored_shapes
-from neuroactr.llm.head import ChoiceHead, ConflictResolution, Reading
+from neuroactr.llm.head import ChoiceHead, ConflictResolution, Follow, Reading
 from neuroactr.llm.prediction import TrainedHead
 from neuroactr.llm.specs import DEFAULT_BACKBONE, Adapts, BackboneSpec, Dtype, HeadSpec, Method, TaskSpec
 from neuroactr.llm.windows import Tokens
@@ -186,19 +186,24 @@ class HeadModule(LightningModule):
         states = self.backbone(batch.inputs) if isinstance(batch.inputs, Tokens) else batch.inputs
         parts = states.split([len(targets.rows) for targets in batch.targets])
         return [
-            self.head(part, task, self._followed(task, targets))
+            self.head(part, task, self._follow(task, targets))
             for task, (part, targets) in enumerate(zip(parts, batch.targets, strict=True))
         ]
 
-    def _followed(self, task: int, targets: Targets) -> Float[Tensor, "decision option"] | None:
-        """Return the log-probabilities of agents that follow these people. Free parameters get gradients."""
+    def _follow(self, task: int, targets: Targets) -> Follow | None:
+        """Return the agents that follow these people. Free parameters and added utilities get gradients."""
         material = self._material[task]
-        if not isinstance(material, FileMaterial) or not material.followers:
+        if not isinstance(material, FileMaterial) or not (followers := material.followers):
             return None
         steps: Any = self.head.readouts[task].steps
-        trials, _, known = material.whole
-        own = material.followers(trials, steps, targets.rows) if known is None else known[targets.rows.cpu()]
-        return own.to(steps) + 0 * steps.sum()  # DDP waits for a gradient even where a batch has no such row
+        (trials, _, known), rows = material.whole, targets.rows.cpu()
+
+        def follow(added: dict[str, Float[Tensor, " decision"]]) -> Float[Tensor, "decision option"]:
+            own = followers(trials, steps, rows, added) if known is None or added else known[rows]
+            # DDP waits for a gradient even where a batch has no such row.
+            return own.to(steps) + 0 * torch.cat([steps, *added.values()]).sum()
+
+        return follow
 
     def training_step(self, batch: Batch) -> Float[Tensor, ""]:
         readings = self(batch)

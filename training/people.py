@@ -73,6 +73,10 @@ class FileMaterial(Material):
     def competition(self) -> Competition | None:
         return self.agents.competition() if self.agents else None
 
+    def competitors(self) -> list[str]:
+        """With no noise in utilities, a choice has no gradient by them."""
+        return self.agents.competitors() if self.agents and self.followers and self.followers.noisy else []
+
     def recording(self, split: str, epoch: int = 0) -> Recording:
         scored = self._splits == split
         transcripts = [

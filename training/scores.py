@@ -7,7 +7,7 @@ import pandas as pd
 import torch
 from jaxtyping import Float
 from torch import Tensor
-from torch.nn.functional import cross_entropy, nll_loss
+from torch.nn.functional import cross_entropy, nll_loss, one_hot
 
 from neuroactr.engine.narration import earlier_sums, first_of
 from neuroactr.llm.head import LEAST_PROBABILITY, Reading
@@ -59,25 +59,20 @@ class Baselines:
 def score(
     head: TrainedHead, data: Choices, *, soft: bool, test: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return `nll`, `gap_closed`, `decisions` and `explanations`, each by split.
+    """Return `nll`, `gap_closed`, `lead`, `decisions` and `explanations`, each by split.
 
     Return also each task's last split, with the head's probability of the first option in `head`.
     """
     predicted = {}
-    scores: dict[str, Any] = {"nll": {}, "gap_closed": {}, "decisions": {}, "explanations": {}}
+    scores: dict[str, Any] = {"nll": {}, "gap_closed": {}, "lead": {}, "decisions": {}, "explanations": {}}
     for number, (material, task) in enumerate(zip(data.material, head.spec.tasks, strict=True)):
         baselines = Baselines(material, task, soft=soft)
         for split in (test and material.test_splits) or [VALIDATION]:
-            name, recording = (
-                split if len(head.tasks) == 1 else f"{task.name}/{split}",
-                material.recording(split),
-            )
-            known, label = (
-                scored_targets(recording.trials, task),
-                f"Reading {name}" if data.progress else None,
-            )
+            name = split if len(head.tasks) == 1 else f"{task.name}/{split}"
+            recording = material.recording(split)
+            known = scored_targets(recording.trials, task)
             recording = recording._replace(followed=head.followed(number, recording))
-            reading = head.read(number, recording, label).take(known.rows)
+            reading = head.read(number, recording, data.progress).take(known.rows)
             predictions = {"head": reading.log_probabilities.exp(), **baselines(recording.trials)}
             if recording.followed is not None:
                 predictions["agents"] = recording.followed[known.rows].exp()
@@ -86,10 +81,29 @@ def score(
             scores["gap_closed"][name] = (nll["base_rate"] - nll["head"]) / gap if gap > 0 else np.nan
             scores["decisions"][name] = len(known.rows)
             trials = recording.trials.iloc[known.rows.numpy()]
+            scores["lead"][name] = lead_over_features(predictions, known, trials["agent"])
             predicted[task.name] = trials.assign(head=reading.log_probabilities[:, 0].exp().numpy())
             if task.competition and known.utilities.isfinite().any():
                 scores["explanations"][name] = faithfulness(task, reading, trials, baselines.trials)
     return scores, predicted
+
+
+def lead_over_features(predictions: dict[str, Any], known: Targets, players: pd.Series) -> dict[str, float]:
+    """Return by how many nats the head is ahead of the features, with standard errors over players.
+
+    That is on the choices and, with far less noise, on the true probabilities if there are any.
+    """
+    head, features = (
+        predictions[who].clamp(min=LEAST_PROBABILITY).log().double() for who in ("head", "features")
+    )
+    weights = {"choices": one_hot(known.choices, head.shape[1]), "probabilities": predictions["floor"]}
+    found = {}
+    for name, shares in weights.items():
+        if shares is not None:
+            leads = pd.Series((shares * (head - features)).sum(dim=1).numpy())
+            surplus = (leads - leads.mean()).groupby(players.to_numpy()).sum()
+            found |= {name: leads.mean(), f"{name}_error": surplus.sem() * len(surplus) / len(leads)}
+    return found
 
 
 def faithfulness(

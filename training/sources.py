@@ -87,12 +87,19 @@ class Material(ABC):
         """Return the productions that compete for the decision, if any are known to."""
         return None
 
+    def competitors(self) -> list[str]:
+        """Return the productions among which the agents choose, whichever options those lead to."""
+        return []
+
     def spec(self, *, with_utilities: bool) -> TaskSpec:
         """Describe the task for a head."""
         narration = self.narration
         competition = self.competition() if with_utilities and not self.following else None
+        following = self.following
+        if following and with_utilities:
+            following = replace(following, productions=self.competitors())
         settings, example = (describe(narration), example_text(narration)) if narration else (None, "")
-        return TaskSpec(self.name, self.options, settings, example, competition, self.following)
+        return TaskSpec(self.name, self.options, settings, example, competition, following)
 
 
 def require_at_least(least: float, settings: Mapping[str, Any], group: str, *names: str) -> None:

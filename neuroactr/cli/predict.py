@@ -39,11 +39,11 @@ def main(arguments: list[str]) -> None:
     if given.json:
         rows = [
             {key: cell for key, cell in row.items() if cell == cell}
-            for row in table.filter(regex="^(p_|u_|production)").to_dict("records")
+            for row in table.filter(regex="^(p_|u_|added_|production)").to_dict("records")
         ]  # no NaN
         print(to_json([_explained(row) if given.explain else _group(row, "p_") for row in rows]))
         return
-    for prefix, form in (("p_", "{:.4f}"), ("u_", "{:.2f}")):
+    for prefix, form in (("p_", "{:.4f}"), ("u_", "{:.2f}"), ("added_", "{:.2f}")):
         for name in table.filter(regex=f"^{prefix}"):
             table[name] = table[name].map(form.format, na_action="ignore")
     print(table.convert_dtypes().astype("string").fillna("-").to_string(index=False))
@@ -54,7 +54,7 @@ def _explained(row: dict[Any, Any]) -> dict[str, Any]:
         "probabilities": _group(row, "p_"),
         "production": row.get("production"),
         "utilities": _group(row, "u_"),
-    }
+    } | ({"added": added} if (added := _group(row, "added_")) else {})
 
 
 def _group(row: dict[Any, Any], prefix: str) -> dict[str, float]:

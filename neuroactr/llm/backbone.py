@@ -11,10 +11,10 @@ import torch
 from accelerate.utils import align_module_device  # type: ignore[import-untyped]
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 from transformers.pytorch_utils import Conv1D
 
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.progress import progress_bar
 from neuroactr.llm.loading import first_line, load_parts, not_causal
 from neuroactr.llm.specs import BackboneSpec, Dtype
 from neuroactr.llm.windows import Encoder, Tokens, Window
@@ -93,22 +93,21 @@ class Backbone(nn.Module):
 
     @torch.no_grad()
     def states(
-        self, windows: Sequence[Window], rows: int, *, progress: str | None = None
+        self, windows: Sequence[Window], rows: int, *, progress: bool = False
     ) -> Float[Tensor, "row width"]:
         """Return the state for each of a table's `rows`, or 0 for one that is in no window.
 
-        One causal pass over a window serves all its decisions. `progress` labels a progress bar.
+        One causal pass over a window serves all its decisions.
         """
         windows, states = sorted(windows, key=lambda each: -len(each.tokens)), torch.zeros(rows, self.width)
         budget, start = _BATCH_TOKENS.get(self.device.type, _ACCELERATOR_BATCH_TOKENS), 0
-        total = sum(len(window.rows) for window in windows)
-        with tqdm(total=total, desc=progress, unit=" decisions", disable=progress is None) as bar:
+        with progress_bar(progress, len(windows), "transcripts") as show:
             while start < len(windows):
                 batch = windows[start : start + max(1, budget // len(windows[start].tokens))]
                 own = [row for window in batch for row in window.rows]
                 states[own] = self(Tokens.of(batch)).cpu()
                 start += len(batch)
-                bar.update(len(own))
+                show(lambda done=start: done)  # type: ignore[misc]
         return states
 
     def expect_training(self, longest: int) -> None:

@@ -1,18 +1,21 @@
 """ACT-R agents that follow each person's trials, so that a head need only learn what they miss."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 import torch
 from jaxtyping import Float, Int
-from torch import Tensor
+from torch import Tensor, nn
 
 from neuroactr.engine.narration import Narration
+from neuroactr.engine.networks import Slots
 from neuroactr.engine.task import Task
 from neuroactr.estimation.likelihood import likelihood
 from neuroactr.estimation.settings import checked_settings
 from neuroactr.estimation.unknowns import Freedom, unknowns_of
+from neuroactr.io.errors import NeuroactrError
+from neuroactr.language.parameters import setting
 from neuroactr.language.reader import parse_model
 from neuroactr.llm.specs import Following
 from neuroactr.llm.transcripts import Recording, play_order, transcribe
@@ -22,6 +25,22 @@ _LEAST = 1e-4
 _LOG_ODDS_A_DIGIT = 0.8
 _ROWS_AT_ONCE = 20_000
 _OTHERS = ["participant", "subject", "trial", "held_out"]  # that the likelihood would read its own way
+_ROW = "row_for_head"
+
+
+class _Offsets(nn.Module):
+    """The engine's network of utility offsets: it looks up the trial that each agent is following."""
+
+    def __init__(self, table: Float[Tensor, "row+1 production+1"]) -> None:
+        super().__init__()
+        self._table = table
+        self._learns = nn.Parameter(torch.empty(0), table.requires_grad)  # has the engine keep gradients
+
+    def forward(
+        self, productions: Int[Tensor, "agent candidate"], slots: Slots
+    ) -> Float[Tensor, "agent candidate"]:
+        rows = slots.parts.lab.observed(slots.rows, _ROW, slots.rows.full(-1))
+        return self._table.to(productions.device)[rows[:, None], productions]
 
 
 class Followers:
@@ -35,6 +54,8 @@ class Followers:
         self._unknowns = unknowns_of(
             freedom, self._model, self._fixed, observation=["lapse"] * ("lapse" in freedom.free)
         )
+        esc, egs = (self._fixed.get(name, setting(self._model, name)) for name in ("esc", "egs"))
+        self.noisy, self.unit = bool(esc and (egs or "egs" in freedom.free)), float(egs or 1.0)
 
     def parameters(self, steps: Float[Tensor, " free"]) -> dict[str, Float[Tensor, ""]]:
         """Return the value of each free ACT-R parameter."""
@@ -59,11 +80,16 @@ class Followers:
         return Recording(trials, transcribe(trials, narration, hints), None if self._unknowns else followed)
 
     def __call__(
-        self, trials: pd.DataFrame, steps: Float[Tensor, " free"], rows: Int[Tensor, " row"] | None = None
+        self,
+        trials: pd.DataFrame,
+        steps: Float[Tensor, " free"],
+        rows: Int[Tensor, " row"] | None = None,
+        added: Mapping[str, Float[Tensor, " row"]] | None = None,
     ) -> Float[Tensor, "row option"]:
         """Return the agents' log-probabilities for some rows of a checked table, or for all.
 
-        Only the stretches that hold those rows are followed. Gradients reach `steps`.
+        Only the stretches that hold those rows are followed. In those rows, productions have `added` times
+        `unit` more utility. Gradients reach `steps` and `added`.
         """
         wanted = np.arange(len(trials)) if rows is None else rows.cpu().numpy()
         episodes = self._task.episodes(trials)
@@ -71,19 +97,35 @@ class Followers:
         stretch, order = np.ravel_multi_index(keys, [key.max() + 1 for key in keys]), play_order(trials)
         order = order[np.isin(stretch[order], stretch[wanted])]
         shares = torch.zeros(len(trials), len(self._options))
+        networks = {"utility_offsets": self._offsets(len(trials), wanted, added)} if added else {}
         part = keys[0][order] // max(1, _ROWS_AT_ONCE * len(np.unique(keys[0][order])) // max(1, len(order)))
         for number in np.unique(part):  # whole players at a time, which bounds the memory
             own = order[part == number]
-            shares = shares.index_put((torch.tensor(own),), self._follow(trials.iloc[own], steps))
+            followed = self._follow(trials.iloc[own].assign(**{_ROW: own}), steps, networks)
+            shares = shares.index_put((torch.tensor(own),), followed)
         return (shares[wanted].nan_to_num() + _LEAST).log().log_softmax(dim=-1)
 
-    def _follow(self, trials: pd.DataFrame, steps: Float[Tensor, " free"]) -> Float[Tensor, "row option"]:
+    def _offsets(self, count: int, rows: np.ndarray, added: Mapping[str, Float[Tensor, " row"]]) -> _Offsets:
+        names = [production.name for production in self._model.productions]
+        if missing := added.keys() - {*names}:
+            raise NeuroactrError(
+                f"the head gives a utility to {min(missing)}, which the model does not have."
+            )
+        table = torch.zeros(count + 1, len(names) + 1)  # the last are for a skipped trial and a compiled rule
+        for name, values in added.items():
+            table[rows, names.index(name)] = self.unit * values.cpu()
+        return _Offsets(table)
+
+    def _follow(
+        self, trials: pd.DataFrame, steps: Float[Tensor, " free"], networks: Mapping[str, nn.Module]
+    ) -> Float[Tensor, "row option"]:
         table = trials.drop(columns=_OTHERS, errors="ignore").rename(columns={"agent": "participant"})
         found = likelihood(
             self._task,
             table.assign(missing=table["choice"].isna()),
             self._model,
             parameters=self._fixed | self.parameters(steps),
+            networks=networks,
             probabilities=True,
             particles=self._spec.particles,
             noise=self._spec.noise,

@@ -1,6 +1,6 @@
 """The choice head: a hidden state in, a probability for each option out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +12,9 @@ from neuroactr.llm.specs import Competition, Following, TaskSpec
 
 LEAST_PROBABILITY = 1e-7  # keeps one surprise from making a whole score infinite
 
+# The log-probabilities of agents that follow these decisions, given what is added to productions' utilities.
+Follow = Callable[[dict[str, Float[Tensor, " decision"]]], Float[Tensor, "decision option"]]
+
 
 class Reading(NamedTuple):
     """What the head makes of some decisions. All but the first need a task with competing productions."""
@@ -20,6 +23,9 @@ class Reading(NamedTuple):
     utilities: Float[Tensor, "decision production"] | None = None
     conflict_sets: Float[Tensor, "decision set"] | None = None  # the log-probability of each
     firing: Float[Tensor, "decision production"] | None = None  # the probability of each
+    added: Float[Tensor, "decision production"] | None = (
+        None  # to following agents' utilities, in units of :egs
+    )
 
     def take(self, rows: Int[Tensor, " decision"]) -> "Reading":
         parts: Any = [None if part is None else part[rows] for part in self]
@@ -65,15 +71,22 @@ class ConflictResolution(nn.Linear):
 
 
 class AddedUtilities(nn.Linear):
-    """P(option) = softmax(gain * log P_agents(option) + utility(option)), from the head's outputs."""
+    """A utility for each competing production, which following agents add to their own when they choose.
+
+    Where no productions are named, P(option) = softmax(gain * log P_agents(option) + utility(option)).
+    """
 
     def __init__(self, units: int, following: Following, options: int) -> None:
-        super().__init__(units, options + 1)
+        super().__init__(units, len(following.productions) or options + 1)
+        self.productions = following.productions
         self.steps = nn.Parameter(torch.zeros(len(following.free)))  # of the free ACT-R parameters
 
-    def read(self, hidden: Float[Tensor, "decision unit"], own: Float[Tensor, "decision option"]) -> Reading:
+    def read(self, hidden: Float[Tensor, "decision unit"], follow: Follow) -> Reading:
         outputs = self(hidden)
-        return Reading((outputs[:, :1].exp() * own.to(outputs) + outputs[:, 1:]).log_softmax(dim=-1))
+        if self.productions:
+            own = follow(dict(zip(self.productions, outputs.T, strict=True)))
+            return Reading(own.to(outputs), added=outputs)
+        return Reading((outputs[:, :1].exp() * follow({}).to(outputs) + outputs[:, 1:]).log_softmax(dim=-1))
 
 
 class ChoiceHead(nn.Module):
@@ -99,16 +112,13 @@ class ChoiceHead(nn.Module):
         self.scale.copy_(spread.clamp(min=1e-3 * float(states.square().mean().sqrt())))
 
     def forward(
-        self,
-        states: Float[Tensor, "decision width"],
-        task: int = 0,
-        followed: Float[Tensor, "decision option"] | None = None,
+        self, states: Float[Tensor, "decision width"], task: int = 0, follow: Follow | None = None
     ) -> Reading:
-        """`followed` has the log-probabilities of the agents, in a task in which they follow people."""
+        """`follow` is for a task in which agents follow people."""
         with torch.autocast(self.mean.device.type, enabled=False):  # probabilities need the digits
             hidden = self.hidden((states.to(self.mean) - self.mean) / self.scale)
             readout: Any = self.readouts[task]
-            return readout.read(hidden) if followed is None else readout.read(hidden, followed)
+            return readout.read(hidden) if follow is None else readout.read(hidden, follow)
 
 
 def _readout(units: int, task: TaskSpec) -> nn.Linear:

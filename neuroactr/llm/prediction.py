@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 import pandas as pd
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from neuroactr.engine.narration import Narration, Trial
 from neuroactr.engine.task import Task
@@ -96,7 +96,8 @@ class TrainedHead(nn.Module):
         """Return `agent`, `trial`, `choice` and `p_OPTION` for each trial, and what ACT-R's rule adds.
 
         That is the likeliest `production` (of those that lead to the row's `choice`, if it has one), and
-        `u_PRODUCTION`, the utility of each production that probably matches.
+        `u_PRODUCTION`, the utility of each production that probably matches. Where agents follow the
+        players, `added_PRODUCTION` is what the head adds to their utility.
         """
         recordings = self.recordings([trials] if isinstance(trials, Mapping) else trials, task, columns)
         tables = [self._explained(number, each, progress) for number, each in recordings.items()]
@@ -133,26 +134,34 @@ class TrainedHead(nn.Module):
         return {number: Recording(checked, transcribe(checked, narration))}
 
     @torch.no_grad()
-    def read(self, number: int, recording: Recording, progress: str | None = None) -> Reading:
+    def read(self, number: int, recording: Recording, progress: bool = False) -> Reading:
         """Return the head's outputs for every row of one task's recording, on the CPU."""
         windows = self.backbone.encoder.windows(recording.transcripts)
         states = self.backbone.states(windows, len(recording.trials), progress=progress)
-        followed = self.followed(number, recording)
-        pieces = torch.arange(len(states)).split(_ROWS_AT_ONCE)
-        readings = [
-            self.head(states[rows], number, None if followed is None else followed[rows]) for rows in pieces
-        ]
+        if self.followers[number]:
+            unread = (states == 0).all(dim=1)
+
+            def follow(added: dict[str, Tensor]) -> Any:
+                return self.followed(
+                    number, recording, {n: each.cpu() * ~unread for n, each in added.items()}
+                )
+
+            readings = [self.head(states, number, follow)]
+        else:
+            readings = [self.head(part, number) for part in states.split(_ROWS_AT_ONCE)]
         parts: Any = [
             None if each[0] is None else torch.cat(each).cpu() for each in zip(*readings, strict=True)
         ]
         return Reading(*parts)
 
     @torch.no_grad()
-    def followed(self, number: int, recording: Recording) -> torch.Tensor | None:
-        """Return the log-probabilities of the agents alone, in a task in which they follow people."""
-        if not (followers := self.followers[number]) or recording.followed is not None:
+    def followed(
+        self, number: int, recording: Recording, added: Mapping[str, Tensor] | None = None
+    ) -> Tensor | None:
+        """Return the log-probabilities of any agents that follow people: alone, or with `added` utilities."""
+        if not (followers := self.followers[number]) or (recording.followed is not None and not added):
             return recording.followed
-        return followers(recording.trials, self._steps(number))
+        return followers(recording.trials, self._steps(number), added=added)
 
     def actr_parameters(self, task: str | None = None) -> dict[str, float]:
         """Return the ACT-R parameters that trained with the head."""
@@ -181,7 +190,7 @@ class TrainedHead(nn.Module):
 
     def _explained(self, number: int, recording: Recording, progress: bool) -> pd.DataFrame:
         task, narration, trials = self.spec.tasks[number], self.narrations[number], recording.trials
-        reading = self.read(number, recording, "Reading" if progress else None)
+        reading = self.read(number, recording, progress)
         shares = reading.log_probabilities.double().softmax(dim=-1).numpy()
         chosen = pd.Index(task.options).get_indexer(pd.Index(trials["choice"]))
         if narration is not None:
@@ -192,6 +201,10 @@ class TrainedHead(nn.Module):
         }
         if task.competition:
             columns |= explanation(task.competition, reading, chosen)
+        if task.following and reading.added is not None and (followers := self.followers[number]):
+            added = followers.unit * reading.added.double().numpy()
+            added[forced] = np.nan
+            columns |= {f"added_{name}": added[:, n] for n, name in enumerate(task.following.productions)}
         return trials[["agent", "trial", "choice"]].assign(**columns)
 
 

@@ -40,13 +40,14 @@ class Competition:
 
 @dataclass(frozen=True)
 class Following:
-    """The ACT-R agents to whose log-probabilities the head adds a utility for each option."""
+    """The ACT-R agents that follow each person, and to whose utilities the head adds."""
 
     model: str | None  # the text of a model file, if not the task's own
     parameters: dict[str, bool | int | float]
     free: list[str]  # the parameters that train with the head
     noise: Noise
     particles: int
+    productions: list[str] = field(default_factory=list)  # that get a utility. With none, each option does
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,8 @@ class HeadSpec:
 def _require_same_rule(stored: TaskSpec, actual: TaskSpec) -> None:
     def rule(task: TaskSpec) -> str:
         if task.following:
-            return f"utilities added to the agents' own, with {task.following.free or 'nothing'} free"
+            added, free = task.following.productions or "the options", task.following.free or "nothing"
+            return f"utilities of {added} added to the agents' own, with {free} free"
         if task.competition:
             return f"utilities of {task.competition.productions} in sets {task.competition.conflict_sets}"
         return "a softmax"

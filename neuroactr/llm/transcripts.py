@@ -172,4 +172,5 @@ def _trial_numbers(trials: pd.DataFrame) -> pd.Series:
     refuse(trials, "trial", keys.duplicated(), reason)
     if len(keys.columns) > 2:
         keys["trial"] = keys.sort_values(list(keys.columns[1:])).groupby("agent").cumcount() + 1
-    return keys["trial"].set_axis(trials.index)
+    whole = (keys["trial"] % 1 == 0).all() and (keys["trial"].abs() < 2**53).all()
+    return keys["trial"].astype(int if whole else float).set_axis(trials.index)

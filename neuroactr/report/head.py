@@ -9,14 +9,15 @@ import pandas as pd
 
 from neuroactr.engine.task import Task
 from neuroactr.report.curves import agreement, choice_shares, describe_agreement, plot_curves
-from neuroactr.report.page import Section, facts, write_page
+from neuroactr.report.page import Section, facts, spaced, write_page
 
 _SCORES = (
     "Negative log-likelihood of held-out choices, in nats per choice; lower is better. The base rate ignores "
     "the trial, and repeat last knows only the last choice. Features is a logistic regression on quantities "
     "worked out from the transcript. Agents, if shown, are ACT-R alone. "
     "The floor is the agents' own probabilities, where they are known. "
-    "Gap closed is how far the head gets from base rate to floor."
+    "Gap closed is how far the head gets from base rate to floor. "
+    "Its lead over the features has a standard error over players."
 )
 _EXPLANATIONS = (
     "How often the head names the production that made a held-out agent's choice, beside always naming that "
@@ -26,7 +27,7 @@ _EXPLANATIONS = (
 )
 _PREDICTION = "The head predicts each choice from that agent's real past."
 _PLAY = "The head reads its own earlier choices and what came of them."
-_SHOWN_ABOVE = ("nll", "gap_closed", "decisions", "explanations", "play")
+_SHOWN_ABOVE = ("nll", "gap_closed", "lead", "decisions", "explanations", "play")
 _MOST_MEASURES = 3
 
 
@@ -36,6 +37,7 @@ def score_table(summary: Mapping[str, Any]) -> pd.DataFrame:
         ["base_rate", "repeat_last", "features", "agents", "head", "floor"]
     )
     table["gap closed"] = pd.Series(summary["gap_closed"]).map("{:.1%}".format, na_action="ignore")
+    table["ahead of features"] = pd.Series(summary["lead"]).map(_lead)
     table["decisions"] = pd.Series(summary["decisions"])
     return _spaced(table)
 
@@ -109,5 +111,10 @@ class HeadReport:
         )
 
 
+def _lead(lead: Mapping[str, float]) -> str:
+    error = lead["choices_error"]
+    return f"{lead['choices']:+.4f}" + (f" (SE {error:.4f})" if pd.notna(error) else "")
+
+
 def _spaced(table: pd.DataFrame) -> pd.DataFrame:
-    return table.rename(columns=lambda name: name.replace("_", " ")).reset_index(names="split")
+    return table.rename(columns=spaced).reset_index(names="split")

@@ -5,10 +5,14 @@ import pandas as pd
 import pytest
 import torch
 from scipy.optimize import minimize
+from scipy.stats import ttest_rel
 
 from neuroactr.tasks.building_sticks.problems import CLASSIC, random_problems
+from neuroactr.training.batches import Targets
 from neuroactr.training.data import Choices
-from neuroactr.training.scores import fit_logistic
+from neuroactr.training.scores import fit_logistic, lead_over_features
+
+pytest_plugins = ["tests.llm.fixtures"]
 
 
 def climb(problem, first):
@@ -33,7 +37,7 @@ def test_random_problems_are_new_distinct_solvable_and_balanced():
     assert np.mean(overshoot_works) == pytest.approx(0.5, abs=0.045)  # four standard errors
 
 
-def test_splits_share_no_agent_and_no_problem_even_across_seeds():
+def test_splits_share_no_agent_and_no_problem_even_across_seeds(remembered_agents):
     splits = ["train", "validation", "unseen_problems", "classic"]
     sizes = {"train_agents": 500, "validation_agents": 500, "test_agents": 500, "trials": 1}
     tables = [Choices(**sizes, seed=seed).recordings(split)[0].trials for seed, split in enumerate(splits)]
@@ -87,3 +91,14 @@ def test_the_features_baseline_agrees_with_scipy():
     assert (weights[:, 0] - weights[:, 1]).tolist() == pytest.approx(
         expected, abs=1e-3
     )  # both stop near the optimum
+
+
+def test_the_lead_over_the_features_agrees_with_a_paired_test_of_players_means():
+    shares = np.random.default_rng(0).dirichlet([3, 3], size=(3, 60))
+    predictions = dict(zip(("head", "features", "floor"), torch.tensor(shares), strict=True))
+    known = Targets(None, torch.zeros(60, dtype=torch.long), None, None, None)
+    lead = lead_over_features(predictions, known, pd.Series(np.arange(60) % 12))
+    for name, weights in (("choices", [1, 0]), ("probabilities", shares[2])):
+        head, features = (np.log(shares[:2]) * weights).sum(axis=2).reshape(2, 5, 12).mean(axis=1)
+        assert lead[name] == pytest.approx((head - features).mean())
+        assert lead[name] / lead[f"{name}_error"] == pytest.approx(ttest_rel(head, features).statistic)

@@ -5,7 +5,9 @@ import torch
 from lightning import Trainer, seed_everything
 from safetensors.torch import load_file
 
-from neuroactr import Bandit, likelihood, load_head, simulate
+from neuroactr import Bandit, ProbabilityLearning, likelihood, load_head, simulate
+from neuroactr.llm.followers import Followers
+from neuroactr.llm.specs import Following
 from neuroactr.training.data import Choices
 from neuroactr.training.module import HeadModule
 
@@ -96,10 +98,40 @@ def test_act_r_parameters_train_together_with_the_head(tiny_llama, noisy_people,
     pd.testing.assert_frame_equal(head.predict(trials), module.trained().predict(trials))
 
 
+def test_added_utilities_are_those_of_productions_and_act_as_the_models_own_would(tiny_llama, noisy_people):
+    exact = {"parameters": {"ans": False}, "particles": 1}
+    module = fitted(tiny_llama, Choices("bandit", noisy_people, follow=True, **exact), 0)[0]
+    head, trials, (readout,) = module.trained(), pd.read_parquet(noisy_people)[:20], module.head.readouts
+    assert readout.productions == ["guess-first", "guess-second", "stay", "try-new", "explore", "switch"]
+    readout.weight.data.zero_()
+    readout.bias.data = torch.tensor([1.0, 0, 2, 0, -1, 4])  # in units of the model's :egs, 1.5
+    utilities = {"guess-first:u": 1.5, "stay:u": 3, "explore:u": -1.5, "switch:u": 6}
+    expected = likelihood("bandit", trials, parameters={"ans": False, **utilities}, probabilities=True)
+    explained = head.explain(trials)
+    assert explained[["p_1", "p_2"]].to_numpy() == pytest.approx(expected.probabilities.numpy(), abs=1e-3)
+    assert (explained["added_stay"] == 3).all()
+
+
+def test_each_trial_gets_its_own_added_utilities_and_their_gradient():
+    """Agents learn from each outcome as they would alone, so the odds move by a closed form."""
+    task, spec = ProbabilityLearning(trials=3), Following(None, {"lapse": 0.0}, [], "softmax", 1)
+    trials = simulate(task, agents=2).trials.iloc[[4, 0, 5, 2, 3, 1]]
+    followers, added = Followers(task, spec, task.options), torch.linspace(-1, 2, 6, requires_grad=True)
+    alone, helped = (followers(trials, torch.zeros(0), added=each) for each in ({}, {"call-heads": added}))
+    moved = (helped - alone) @ torch.tensor([1.0, -1.0])  # the log-odds of heads
+    moved.sum().backward()
+    # The softmax has the temperature sqrt(2) * egs, and a probability is at least 1e-4.
+    torch.testing.assert_close(moved, added / 2**0.5, atol=2e-3, rtol=0)
+    torch.testing.assert_close(added.grad, torch.full((6,), 0.5**0.5), atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("rule", ["actr", "softmax"])
 def test_a_head_that_adds_nothing_gives_the_agents_probabilities_and_its_hints_know_no_choice(
-    tiny_llama, noisy_people
+    tiny_llama, noisy_people, rule
 ):
-    module = fitted(tiny_llama, Choices("bandit", noisy_people, follow=True, wording="choices"), 0)[0]
+    module = fitted(
+        tiny_llama, Choices("bandit", noisy_people, follow=True, wording="choices"), 0, rule=rule
+    )[0]
     for weights in module.head.readouts.parameters():
         weights.data.zero_()
     head, trials = module.trained(), pd.read_parquet(noisy_people)[:7]
