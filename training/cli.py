@@ -1,25 +1,25 @@
 """LightningCLI with built-in recipes, our error messages, and settings taken from a checkpoint."""
 
 import re
-from importlib import resources
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import yaml  # type: ignore[import-untyped, unused-ignore]
-from jsonargparse import Namespace, get_loader
+from jsonargparse import Namespace
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.cli import ArgsType, LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities import rank_zero_only
 
 from neuroactr.io.arguments import Parser
-from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import OutputFolder, output_folder
-from neuroactr.io.text import read_text
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME, checkpoint_file, read_checkpoint
 from neuroactr.training.data import Choices
 from neuroactr.training.metrics import WandbMode
 from neuroactr.training.module import HeadModule
+from neuroactr.training.recipes import Recipe, merge, read_recipe, take_configs
 
-CONFIG_NAME = "config.yaml"
+CONFIG_NAME, SUMMARY_NAME = "config.yaml", "summary.json"
 _DESCRIPTIONS = {
     "fit": "Train a Llama choice head on the choices of ACT-R agents or of people.",
     "validate": "Score a trained head on the validation split.",
@@ -35,11 +35,6 @@ _TRAINER_DEFAULTS = {
 }
 # These say what to do with one run. Saved in a recipe, they would overwrite or upload unasked.
 _RUN_KEYS = ("config", "out", "overwrite", "resume", "ckpt_path", "wandb", "device", "json", "save_every")
-
-
-class _Recipe(NamedTuple):
-    source: str
-    settings: dict[str, Any]
 
 
 class _Parser(Parser, LightningArgumentParser):
@@ -88,11 +83,11 @@ class HeadCLI(LightningCLI):
         parser.link_arguments("seed_everything", "data.seed", compute_fn=int)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: ArgsType) -> None:
-        names, flags = _take_configs(self.arguments)
+        names, flags = take_configs(self.arguments)
         if re.search(r"--model[ =]\S+\.lisp\b", " ".join(flags)):  # as `simulate` spells it
             raise NeuroactrError("here --model means the head. Give an ACT-R model as --data.model FILE.")
-        recipes = [_read_recipe(name) for name in names]
-        self.config = _merge(parser, recipes, flags)
+        recipes = [read_recipe(name) for name in names]
+        self.config = merge(parser, recipes, flags)
         if not 0 <= self.config.seed_everything < 2**32:
             raise NeuroactrError(f"The seed must be from 0 to {2**32 - 1}.")
         if self.config.ckpt_path:
@@ -100,15 +95,16 @@ class HeadCLI(LightningCLI):
         if self.command != "fit" and self.checkpoint is None:
             raise NeuroactrError(f"'{self.command}' needs --ckpt_path, the last.ckpt that 'fit' wrote.")
         if self.command == "fit" and (self.config.resume or (self.config.out is not None and self.leads)):
-            workspace = self.output().workspace  # a taken folder is refused before any work
+            output = self.output()  # a taken folder is refused before any work
             if self.config.resume:
-                self.checkpoint = _checkpoint_to_resume(workspace)
-                recipes.insert(0, _read_recipe(str(workspace / CONFIG_NAME)))
-                self.config = _merge(parser, recipes, flags)
+                workspace = output.workspace if output.resume else output.path
+                self.checkpoint = _checkpoint_to_resume(workspace) or self.checkpoint
+                recipes.insert(0, read_recipe(str(workspace / CONFIG_NAME)))
+                self.config = merge(parser, recipes, flags)
         if self.checkpoint:
             self.contents, named = read_checkpoint(self.checkpoint)[1], _scripts(self.config)
-            recipes.append(_Recipe(str(self.checkpoint), _settings(self.contents, self.config)))
-            self.config = _merge(parser, recipes, flags)
+            recipes.append(Recipe(str(self.checkpoint), _settings(self.contents, self.config)))
+            self.config = merge(parser, recipes, flags)
             if scripts := _scripts(self.config) - named:
                 raise NeuroactrError(
                     f"The checkpoint names the Python file {min(scripts)}, and a checkpoint never has code "
@@ -131,10 +127,20 @@ class HeadCLI(LightningCLI):
             self.config.trainer.logger = False  # ours need the output folder, so `fit` adds them
 
     def instantiate_trainer(self, **kwargs: Any) -> Any:
+        callbacks = self.config_init.trainer.callbacks
+        if any(
+            isinstance(each, Checkpoint)
+            for each in (callbacks if isinstance(callbacks, list) else [callbacks])
+        ):
+            kwargs["enable_checkpointing"] = True
         try:
             trainer = super().instantiate_trainer(**kwargs)
         except (ValueError, TypeError) as error:
             raise NeuroactrError(f"trainer: {error}") from None
+        if trainer.precision in ("16-true", "bf16-true"):
+            raise NeuroactrError(
+                "trainer: what trains needs float32. For the rest, give --model.dtype bfloat16."
+            )
         if trainer.world_size > 1 and self.command != "fit":
             raise NeuroactrError(f"'{self.command}' runs on one device. Set trainer.devices to 1.")
         if hasattr(trainer.strategy.launcher, "_start_method"):  # it would copy the run's open loggers
@@ -149,15 +155,24 @@ class HeadCLI(LightningCLI):
         self.model.build(self.datamodule, self.trainer.strategy.root_device)
         if self.checkpoint:
             self.model.restore(self.contents)
+        super()._add_configure_optimizers_method_to_model(None)
+
+    def _add_configure_optimizers_method_to_model(self, subcommand: str | None) -> None:
+        """Lightning would make an `--optimizer` before there are any weights, so `build` does it."""
 
     def output(self) -> OutputFolder:
         """Return the checked output folder of `fit`."""
         given = self.config
         first = given.data.file or given.data.task or "building-sticks"
         name = Path(first).stem.replace("_", "-") if isinstance(first, str) else "tasks"
-        return output_folder(
+        output = output_folder(
             given.out, name=name, overwrite=given.overwrite, resumable=True, resume=given.resume
         )
+        if given.resume and (output.workspace / SUMMARY_NAME).exists() and output.workspace == output.path:
+            return replace(
+                output, overwrite=True, resume=False
+            )  # a finished run stays until the longer one is whole
+        return output
 
     def _recipe(self) -> str:
         """Return YAML that repeats this run when given to `--config`."""
@@ -167,56 +182,11 @@ class HeadCLI(LightningCLI):
         return self.parser.dump(config, skip_unset=False, skip_validation=True)
 
 
-def _take_configs(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """Return the values of `--config`, which may name built-in recipes, and the other arguments."""
-    names, others = [], []
-    rest = iter(arguments)
-    for argument in rest:
-        flag, _, value = argument.partition("=")
-        if flag in ("-c", "--config"):
-            names.append(value or next(rest, ""))
-        else:
-            others.append(argument)
-    return names, others
-
-
-def _read_recipe(name: str) -> _Recipe:
-    files = resources.files("neuroactr.configs").iterdir()
-    built_in = {file.name.removesuffix(".yaml"): file for file in files if file.name.endswith(".yaml")}
-    path, known = Path(name).expanduser(), name.replace("-", "_")
-    if path.is_file():
-        text = read_text(path)
-    elif known in built_in:
-        text = built_in[known].read_text(encoding="utf-8")
-    else:
-        raise NeuroactrError(
-            f"--config '{name}' is no file and no built-in recipe. {suggest(known, built_in)}"
-        )
-    try:
-        settings = get_loader("yaml")(text)
-    except yaml.YAMLError as error:
-        raise NeuroactrError(f"{name}: not valid YAML: {error}") from None
-    if not isinstance(settings, dict):
-        raise NeuroactrError(f"{name}: a recipe must hold keys such as 'model', 'data' and 'trainer'.")
-    return _Recipe(name, settings)
-
-
-def _merge(parser: LightningArgumentParser, recipes: list[_Recipe], flags: list[str]) -> Namespace:
-    merged = Namespace()
-    for source, settings in recipes:
-        try:
-            merged = parser.parse_object(settings, merged)
-        except NeuroactrError as error:
-            raise NeuroactrError(f"{source}: {error}") from None
-    return parser.parse_args(flags, namespace=merged)
-
-
-def _checkpoint_to_resume(workspace: Path) -> Path:
-    if not (workspace / CHECKPOINT_NAME).is_file():
-        raise NeuroactrError(
-            f"{workspace} holds no {CHECKPOINT_NAME} to resume from. Start without --resume."
-        )
-    return workspace / CHECKPOINT_NAME
+def _checkpoint_to_resume(workspace: Path) -> Path | None:
+    """A run that was stopped before its first checkpoint starts again, with its settings."""
+    if not (workspace / CONFIG_NAME).is_file():
+        raise NeuroactrError(f"{workspace} holds no run to resume. Start without --resume.")
+    return workspace / CHECKPOINT_NAME if (workspace / CHECKPOINT_NAME).is_file() else None
 
 
 def _scripts(config: Namespace) -> set[Path]:

@@ -1,6 +1,8 @@
 """`fit`, `validate` and `test`, each taking its command's arguments as a list."""
 
 import logging
+import shutil
+import signal
 import time
 import warnings
 from collections.abc import Iterator
@@ -13,21 +15,21 @@ from lightning.pytorch.strategies import FSDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import to_json, write_summary, write_text
+from neuroactr.io.output import atomic_path, to_json, write_summary, write_text
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME
 from neuroactr.llm.play import play
 from neuroactr.llm.prediction import TrainedHead, load_head
 from neuroactr.report.head import HeadReport, score_table
 from neuroactr.training.cli import CONFIG_NAME, HeadCLI
-from neuroactr.training.metrics import WandbMode, csv_logger, log_report, loss_curves, wandb_loggers
-from neuroactr.training.saving import LastCheckpoint, export, wandb_run_of
+from neuroactr.training.metrics import METRICS_NAME, MetricsFile, WandbMode, log_report, wandb_loggers
+from neuroactr.training.saving import LastCheckpoint, export, remove_adapter, wandb_run_of
 from neuroactr.training.scores import score
 from neuroactr.training.sources import TRAIN
 
 _NEEDLESS_WARNINGS = (
     r"Found \d+ module\(s\) in eval mode",  # the backbone has no dropout, on purpose
     "You're resuming from a checkpoint that ended before the epoch ended",  # the batches know their place
-    "Experiment logs directory .* exists and is not empty",  # it is the run's own folder
+    "`HeadModule.configure_optimizers` will be overridden",  # as --optimizer asks
     "The number of training batches .* is smaller than the logging interval",  # we log by epoch
     r"(?s).*(instantiate_classes|JsonargparseDeprecationWarning)",  # between Lightning and jsonargparse
     r"`isinstance\(treespec, LeafSpec\)` is deprecated",  # between Lightning and torch
@@ -50,6 +52,8 @@ def fit(arguments: list[str]) -> Path | None:
         output = cli.output()
         with output as folder:
             summary = _fit_in(folder, output.path.name, cli, began)
+        if summary["method"] != "lora":
+            remove_adapter(output.path)
     print(f"{_format_scores(summary)}\nThe checkpoint, summary.json and report.html are in {output.path}")
     return output.path
 
@@ -69,12 +73,16 @@ def _fit_in(folder: Path, name: str, cli: HeadCLI, began: tuple[float, float]) -
     cli.build()  # before any file is written, so that a failure here leaves none
     if start := not cli.checkpoint and given.model.start_from:
         cli.model.start_from(start)
+    if cli.checkpoint and not cli.checkpoint.parent.samefile(folder):  # so that --resume finds all it needs
+        _copy(cli.checkpoint, folder / CHECKPOINT_NAME)
+        if (earlier := cli.checkpoint.with_name(METRICS_NAME)).is_file() and given.resume:
+            _copy(earlier, folder / METRICS_NAME)
     write_text(folder / CONFIG_NAME, cli.recipe)
     mode: WandbMode = "disabled" if cli.has_own_loggers else given.wandb
     run_id = wandb_run_of(cli.contents) if given.resume else None
     with wandb_loggers(folder, mode, name, run_id) as wandb:
-        steps_done = cli.contents.get("global_step", 0)
-        trainer.loggers = [csv_logger(folder, steps_done=steps_done), *wandb, *trainer.loggers]
+        metrics = MetricsFile(folder, steps_done=cli.contents.get("global_step", 0))
+        trainer.loggers = [metrics, *wandb, *trainer.loggers]
         last = LastCheckpoint(
             folder / CHECKPOINT_NAME, given.save_every, wandb[0].version if wandb else run_id
         )
@@ -85,13 +93,18 @@ def _fit_in(folder: Path, name: str, cli: HeadCLI, began: tuple[float, float]) -
         export(last.path, head)
         summary, predicted = _summary(cli, head, test=True)
         report = _report(cli, head, summary, predicted)
-        report.add_training(loss_curves(folder))
+        report.add_training(metrics.loss_curves())
         for logger in wandb:
             log_report(logger, report)
     summary |= {"seconds": time.perf_counter() - began[0], "cpu_seconds": time.process_time() - began[1]}
     report.write_fit(folder / "report.html", summary)
     write_summary(folder, summary)
     return summary
+
+
+def _copy(source: Path, destination: Path) -> None:
+    with atomic_path(destination) as temporary:
+        shutil.copyfile(source, temporary)
 
 
 def _train(cli: HeadCLI, last: LastCheckpoint) -> None:
@@ -160,10 +173,12 @@ def _format_scores(summary: dict[str, Any]) -> str:
 @contextmanager
 def _interruptible(trainer: Trainer) -> Iterator[None]:
     """Lightning answers Ctrl-C and SIGTERM by exiting, the latter with a status that means success."""
+    handler = signal.getsignal(signal.SIGINT)
     try:
         yield
     except SystemExit:
         if trainer.interrupted:
+            signal.signal(signal.SIGINT, handler)  # it also leaves Ctrl-C switched off
             raise KeyboardInterrupt from None
         raise
 

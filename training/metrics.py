@@ -7,35 +7,50 @@ from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
-from lightning.pytorch.loggers import CSVLogger, WandbLogger
+from lightning.pytorch.loggers import Logger, WandbLogger
 
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.output import write_csv
 from neuroactr.report.head import HeadReport
 
 WandbMode = Literal["offline", "online", "disabled"]
+METRICS_NAME = "metrics.csv"
 
 
-def csv_logger(folder: Path, *, steps_done: int) -> CSVLogger:
-    """Return the logger of `metrics.csv`, with the rows of the steps that a resumed run has done."""
-    earlier = _read_metrics(folder)  # Lightning deletes the file when it starts to write
-    logger = CSVLogger(folder, name="", version="")
-    for _, row in earlier[earlier["step"] < steps_done].iterrows():
-        metrics: dict[Any, Any] = row.dropna().to_dict()
-        if "epoch" in metrics:
-            metrics["epoch"] = int(metrics["epoch"])
-        logger.log_metrics(metrics, step=int(row["step"]))
-    logger.save()
-    return logger
+class MetricsFile(Logger):
+    """Keeps `metrics.csv` whole at every moment. Lightning's logger deletes it, and rewrites it in place.
 
+    It starts with the rows of the steps that a resumed run has done.
+    """
 
-def loss_curves(folder: Path) -> dict[str, pd.Series]:
-    """Return the training and validation loss after each epoch, counted from 1."""
-    metrics = _read_metrics(folder)
-    return {
-        split: metrics.groupby(metrics["epoch"] + 1)[f"{split}/nll"].last().dropna().rename(int)
-        for split in ("train", "validation")
-        if f"{split}/nll" in metrics
-    }
+    name = version = ""
+
+    def __init__(self, folder: Path, *, steps_done: int) -> None:
+        super().__init__()
+        self._path = folder / METRICS_NAME
+        earlier = (
+            pd.read_csv(self._path) if steps_done and self._path.is_file() else pd.DataFrame({"step": []})
+        )
+        self._rows: list[Any] = earlier[earlier["step"] < steps_done].to_dict("records")
+
+    def log_hyperparams(self, params: Any, *args: Any, **kwargs: Any) -> None:
+        """They are in `config.yaml`."""
+
+    def log_metrics(self, metrics: dict[str, float], step: int | None = None) -> None:
+        self._rows.append({"epoch": None, "step": step, **metrics})
+        write_csv(self._path, self._table().astype(object))
+
+    def loss_curves(self) -> dict[str, pd.Series]:
+        """Return the training and validation loss after each epoch, counted from 1."""
+        metrics = self._table()
+        return {
+            split: metrics.groupby(metrics["epoch"] + 1)[f"{split}/nll"].last().dropna()
+            for split in ("train", "validation")
+            if f"{split}/nll" in metrics
+        }
+
+    def _table(self) -> pd.DataFrame:
+        return pd.DataFrame(self._rows).astype({"epoch": "Int64", "step": "Int64"})
 
 
 @contextmanager
@@ -51,9 +66,7 @@ def wandb_loggers(
         return
     if mode == "offline":
         os.environ["WANDB_ERROR_REPORTING"] = "false"  # W&B sends crash reports even when offline
-    own = str(
-        folder.resolve() / "wandb"
-    )  # for its service's logs and its tables, in place of the home folder
+    own = str(folder.resolve() / "wandb")  # for its service's logs and tables, in place of the home folder
     with _default_environment("WANDB_CACHE_DIR", own), _default_environment("WANDB_DATA_DIR", own):
         yield from _wandb_run(folder, mode, name, run_id)
 
@@ -62,7 +75,7 @@ def _wandb_run(folder: Path, mode: WandbMode, name: str, run_id: str | None) -> 
     import wandb
 
     settings = wandb.Settings(silent=mode == "offline", console="off")
-    resume: Any = "allow" if run_id and mode == "online" else None  # offline, `wandb sync` joins them by id
+    resume: Any = "allow" if run_id else None  # offline, it tells `wandb sync` to join the parts
     project = os.environ.get("WANDB_PROJECT", "neuroactr")
     try:
         run = wandb.init(
@@ -72,6 +85,9 @@ def _wandb_run(folder: Path, mode: WandbMode, name: str, run_id: str | None) -> 
         raise NeuroactrError(f"Cannot start W&B: {error} Add --wandb disabled to train without it.") from None
     exit_code = 1
     try:  # not `with run`, which prints a traceback even for Ctrl-C
+        run.define_metric(
+            "*", step_metric="trainer/global_step"
+        )  # Lightning does so only for a run of its own
         yield [WandbLogger(experiment=run, save_dir=folder)]
         exit_code = 0
     finally:
@@ -105,8 +121,3 @@ def _default_environment(name: str, value: str) -> Iterator[None]:
     finally:
         if not given:
             del os.environ[name]
-
-
-def _read_metrics(folder: Path) -> pd.DataFrame:
-    path = folder / "metrics.csv"
-    return pd.read_csv(path) if path.is_file() and path.stat().st_size else pd.DataFrame({"step": []})

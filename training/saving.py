@@ -1,12 +1,16 @@
 """The run's one checkpoint, and the smaller files that are made from it for others to use."""
 
+import io
 import re
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
+from safetensors import SafetensorError
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import atomic_path
@@ -14,6 +18,7 @@ from neuroactr.llm.checkpoint import KEY, SETTINGS, read_checkpoint
 from neuroactr.llm.prediction import TrainedHead
 
 HEAD_NAME, ADAPTER_NAME = "head.ckpt", "adapter"
+_ADAPTER_FILES = ("adapter_config.json", "adapter_model.safetensors")
 _WANDB_RUN = "wandb_run"
 
 
@@ -63,8 +68,32 @@ def wandb_run_of(checkpoint: dict[str, Any]) -> str | None:
 def export(last: Path, head: TrainedHead) -> None:
     """Write, beside the checkpoint, a copy without the optimiser and any adapter in PEFT's own format."""
     contents = read_checkpoint(last)[1]
-    with atomic_path(last.with_name(HEAD_NAME)) as temporary, temporary.open("wb") as file:
-        torch.save({key: contents[key] for key in (KEY, "state_dict", "epoch", *SETTINGS)}, file)
+    kept = io.BytesIO()  # torch reports a full disk as a fault of its own
+    torch.save({key: contents[key] for key in (KEY, "state_dict", "epoch", *SETTINGS)}, kept)
+    with atomic_path(last.with_name(HEAD_NAME)) as temporary:
+        temporary.write_bytes(kept.getvalue())
     if head.spec.backbone.method == "lora":
+        _export_adapter(head.backbone.model, last.with_name(ADAPTER_NAME))
+
+
+def _export_adapter(model: Any, folder: Path) -> None:
+    """PEFT writes in place, so it gets a folder of its own. The config marks an adapter, and comes last."""
+    draft = folder.with_name(f".{folder.name}.tmp")
+    try:
         # PEFT would otherwise ask the hub whether the embeddings have been resized.
-        head.backbone.model.save_pretrained(str(last.with_name(ADAPTER_NAME)), save_embedding_layers=False)
+        model.save_pretrained(str(draft), save_embedding_layers=False)
+        folder.mkdir(exist_ok=True)
+        for name in reversed(_ADAPTER_FILES):
+            (draft / name).replace(folder / name)
+    except SafetensorError as error:
+        raise OSError(f"{folder}: cannot write there: {error}") from None
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def remove_adapter(run: Path) -> None:
+    """Remove an earlier run's adapter, which would pass for that of the run that has replaced it."""
+    with suppress(OSError):
+        for name in _ADAPTER_FILES:
+            (run / ADAPTER_NAME / name).unlink()
+        (run / ADAPTER_NAME).rmdir()

@@ -1,4 +1,7 @@
 import json
+import resource
+import shutil
+import signal
 import subprocess
 import sys
 
@@ -9,8 +12,8 @@ import torch
 
 from neuroactr.cli.main import main
 from neuroactr.llm.prediction import load_head
-from neuroactr.tasks import simulate
 from neuroactr.tasks.building_sticks import BuildingSticks
+from neuroactr.training.cli import HeadCLI
 from neuroactr.training.data import Choices
 from neuroactr.training.saving import LastCheckpoint
 
@@ -34,6 +37,7 @@ def test_fit_writes_its_results(trained):
     logged = " ".join(path.name for path in trained.glob("wandb/offline-run-*/files/media/table/*/*"))
     assert "Scores" in logged and "Playing" in logged
     report = (trained / "report.html").read_text()
+    assert ">15</td>" in report and ">15.000</td>" not in report
     assert all(
         text in report for text in ("Head against people: r = ", "Predicting", "Playing", "Explanations")
     )
@@ -56,9 +60,10 @@ def test_the_scores_are_those_of_the_saved_head_and_it_has_learned(trained):
     assert max(head, scores["features"]) < base_rate
 
 
-def test_explanations_are_scored_against_what_fired_in_the_agents(trained):
-    agents = Choices(test_agents=150, trials=6, seed=5).material[0]
-    result = simulate(agents.tasks["classic"], agents=150, seed=5, details=True)
+def test_explanations_are_scored_against_what_fired_in_the_agents(trained, remembered_agents):
+    (result,) = (
+        each for each in remembered_agents.values() if len(each.trials) == 150 * 15
+    )  # the classic split
     entries = result.details[
         result.details["time"] == result.details.groupby(["agent", "trial"])["time"].transform("min")
     ]
@@ -89,7 +94,7 @@ def test_test_and_validate_take_their_settings_from_the_checkpoint(trained, caps
 
 @pytest.mark.parametrize(("method", "step"), [("lora", 3), ("lora", 4), ("frozen", 5), ("scratch", 5)])
 def test_an_interrupted_overwrite_destroys_nothing_and_resumes_to_the_same_head(
-    tiny_fit, remembered_agents, tmp_path, monkeypatch, recwarn, method, step
+    tiny_fit, remembered_agents, no_plots, tmp_path, monkeypatch, recwarn, method, step
 ):
     """An epoch has four steps, and new agents."""
     arguments = ["fit", *tiny_fit, "--model.method", method, "--save_every", "1", "--data.fresh", "true"]
@@ -102,7 +107,6 @@ def test_an_interrupted_overwrite_destroys_nothing_and_resumes_to_the_same_head(
         "--out",
         str(out := tmp_path / "run"),
     ]
-    monkeypatch.setattr("neuroactr.report.head.plot_curves", lambda *_, **__: "")
     assert main(arguments) == 0
     unbroken, save = weights(out), LastCheckpoint.save
     (out / "last.ckpt").write_text("earlier")
@@ -124,7 +128,60 @@ def test_an_interrupted_overwrite_destroys_nothing_and_resumes_to_the_same_head(
     assert [str(warning.message) for warning in recwarn] == []
 
 
-def test_resuming_carries_on_the_wandb_run(tiny_fit, colours, tmp_path):
+def test_a_full_disk_leaves_a_finished_run_as_it_was(tiny_fit, colours, no_plots, tmp_path, capsys):
+    def contents():
+        return {
+            path: path.read_bytes()
+            for path in tmp_path.rglob("*.*")
+            if path.is_file() and ".unfinished" not in path.parts
+        }
+
+    assert main(["fit", *tiny_fit, *colours, "--out", str(tmp_path), "--trainer.max_epochs", "1"]) == 0
+    before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    longer = ["fit", "--out", str(tmp_path), "--resume", "--wandb", "disabled"]
+
+    def fill_disk(*_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LastCheckpoint, "on_train_end", fill_disk)
+        status = main([*longer, "--trainer.max_epochs", "2"])
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status != 0 and "cannot write there" in capsys.readouterr().err and contents() == before
+
+    assert main(longer) == 0
+    assert pd.read_csv(tmp_path / "metrics.csv")["validation/nll"].count() == 2
+
+
+def test_a_run_stopped_before_its_first_checkpoint_resumes_and_no_older_adapter_stays(
+    tiny_fit, colours, no_plots, trained, tmp_path
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    shutil.copytree(trained / "adapter", tmp_path / "adapter")
+    frozen = ["fit", *tiny_fit, *colours, "--model.method", "frozen", "--out", str(tmp_path), "--overwrite"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(LastCheckpoint, "save", interrupt)
+        assert main(frozen) == 130
+    assert signal.getsignal(signal.SIGINT) is not signal.SIG_IGN and (tmp_path / "adapter").exists()
+    assert main(["fit", "--out", str(tmp_path), "--resume", "--wandb", "disabled"]) == 0
+    assert summary(tmp_path)["method"] == "frozen" and not (tmp_path / "adapter").exists()
+
+
+def test_lightnings_own_optimizer_and_checkpoint_callback_can_be_given(
+    tiny_fit, colours, no_plots, tmp_path, recwarn
+):
+    callback = f"{{class_path: ModelCheckpoint, init_args: {{dirpath: {tmp_path / 'own'}}}}}"
+    flags = ["--optimizer", "SGD", "--optimizer.lr", "0.25", "--trainer.callbacks", callback]
+    assert main(["fit", *tiny_fit, *colours, *flags, "--out", str(tmp_path / "run")]) == 0
+    (own,) = tmp_path.glob("own/*.ckpt")
+    (group,) = torch.load(own, weights_only=True)["optimizer_states"][0]["param_groups"]
+    assert group["lr"] == 0.25 and "nesterov" in group and not recwarn
+    assert load_head(own).predict({"light": "red"}) == load_head(tmp_path / "run").predict({"light": "red"})
+
+
+def test_resuming_carries_on_the_wandb_run(tiny_fit, colours, no_plots, tmp_path):
     out = ["--out", str(tmp_path), "--wandb", "offline"]
     assert main(["fit", *tiny_fit, *colours, *out, "--trainer.max_epochs", "1"]) == 0
     assert main(["fit", *out, "--resume", "--trainer.max_epochs", "2"]) == 0
@@ -158,7 +215,9 @@ def test_ddp_on_two_cpu_processes_learns_a_users_table(tiny_fit, colours, tmp_pa
     assert max(shares, key=shares.get) == "2"
 
 
-def test_several_tasks_and_transcripts_train_together(tiny_fit, remembered_agents, tmp_path, capsys):
+def test_several_tasks_and_transcripts_train_together(
+    tiny_fit, remembered_agents, no_plots, tmp_path, capsys
+):
     people = [
         {"text": "Say it.\n\n" + f"{cue} <<{cue}>>\n" * 40, "experiment": name, "participant": number}
         for name, cues in (("sides", ["left", "right"]), ("lights", ["red", "green", "blue"]))
@@ -204,7 +263,7 @@ def test_a_checkpoint_never_has_the_code_that_it_names_run(trained, tmp_path, mo
     assert "never has code run" in capsys.readouterr().err
 
 
-def test_the_agents_can_run_a_model_of_the_user(small_fit, tmp_path, monkeypatch, capsys):
+def test_the_agents_can_run_a_model_of_the_user(small_fit, no_plots, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text = BuildingSticks.model.read_text().replace("force-over", "go-long")
     (tmp_path / "mine.lisp").write_text(text.replace("(spp celebrate", "(spp go-long :u 90) (spp celebrate"))
@@ -249,6 +308,7 @@ def test_an_earlier_run_is_kept(trained, small_fit, capsys):
         (["--data.free", "[egs]"], "data.file"),
         (["--model.sizes", "{hidden_size: 8}"], "scratch"),
         (["--model.start_from", "nowhere"], "no such checkpoint"),
+        (["--trainer.precision", "bf16-true"], "--model.dtype"),
         (["--seed", "-1"], "seed"),
         (["--resume"], "--resume needs --out"),
     ],
@@ -269,9 +329,18 @@ def test_a_mistake_gets_one_message_and_leaves_no_folder(
         ("trainer:\n  max_epoch: 3\n", "Did you mean 'trainer.max_epochs'?"),
         ("modle:\n  layers: 3\n", "Did you mean 'model"),
         ("model: [", "recipe.yaml"),
+        ("model: {layers: 2}\ndata:\nmodel: {rank: 2}", "recipe.yaml:3: 'model' is given twice"),
     ],
 )
 def test_a_faulty_recipe_gets_its_cause(tmp_path, capsys, text, message):
     (tmp_path / "recipe.yaml").write_text(text, encoding="utf-16")
     assert main(["fit", "--config", str(tmp_path / "recipe.yaml")]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*(instantiate_classes|Jsonargparse)")
+def test_labels_in_a_recipe_or_a_flag_stay_text_and_an_empty_section_sets_nothing(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("model:\ndata:\n  options: [yes, no, 010]\n")
+    arguments = ["--config", str(tmp_path / "recipe.yaml"), "--data.columns", "{participant: No}"]
+    (source,) = HeadCLI("fit", arguments).datamodule.sources
+    assert (source.options, source.columns) == (["yes", "no", "010"], {"participant": "No"})

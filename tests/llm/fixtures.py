@@ -62,7 +62,12 @@ def remembered_agents():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("neuroactr.training.agents.simulate", simulate_once)
         patch.setattr("neuroactr.training.agents.split_tasks", cache(split_tasks))
-        yield
+        yield results
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr("neuroactr.report.head.plot_curves", lambda *_, **__: "")
 
 
 @pytest.fixture(scope="session")

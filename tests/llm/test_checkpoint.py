@@ -1,5 +1,6 @@
 import shutil
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from transformers import AutoModel
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.llm.checkpoint import checkpoint_file
 from neuroactr.llm.prediction import load_head
+from neuroactr.training.commands import fit
 
 pytest_plugins = ["tests.llm.fixtures"]
 PROBLEM = {"a": 15, "b": 250, "c": 55, "target": 125}
@@ -94,3 +96,13 @@ def test_a_truncated_or_missing_checkpoint_is_refused(trained, tmp_path):
     (tmp_path / "last.ckpt").write_bytes((trained / "last.ckpt").read_bytes()[:2000])
     with pytest.raises(NeuroactrError, match="cut short"):
         load_head(tmp_path)
+
+
+def test_a_checkpoint_of_format_2_still_predicts_the_same_and_trains_on(tmp_path, no_plots):
+    """Version 0.1.0 wrote this file and these numbers. Keep both when the format changes."""
+    stored = Path(__file__).with_name("format-2.ckpt")
+    trials = [{"choice": choice, "feedback": "tails"} for choice in ("heads", "tails")]
+    assert load_head(stored).predict(trials)["heads"].tolist() == pytest.approx([0.4534, 0.46859], abs=1e-4)
+    fit(["--ckpt_path", str(stored), "--trainer.max_epochs=2", "--wandb=disabled", f"--out={tmp_path}"])
+    (optimizer,) = torch.load(tmp_path / "last.ckpt", weights_only=True)["optimizer_states"]
+    assert {int(each["step"]) for each in optimizer["state"].values() if "step" in each} == {2 * 8}
