@@ -1,5 +1,5 @@
 # New ACT-R agents do random Building Sticks problems in each epoch, and SmolLM2-135M learns their choices
-# through a LoRA adapter on its first eight layers.
+# through a LoRA adapter on its first four layers.
 seed_everything: 0
 data:
   task: building-sticks
@@ -9,9 +9,9 @@ data:
 model:
   backbone: HuggingFaceTB/SmolLM2-135M
   method: lora
-  layers: 8
+  layers: 4
   rank: 12
   learning_rate: 0.002
   backbone_learning_rate: 0.008
 trainer:
-  max_epochs: 2
+  max_epochs: 3

@@ -31,17 +31,15 @@ def load(name, layers=2, **settings):
 
 
 def states(backbone, trials):
-    return backbone.states(
-        backbone.encoder.windows(transcribe(trials, SticksNarration("nearer"))), len(trials)
-    )
+    return backbone.states(backbone.encoder.windows(transcribe(trials, SticksNarration())), len(trials))
 
 
 @pytest.mark.parametrize("real", [False, True], ids=["tiny", "SmolLM2"])
 def test_one_pass_equals_the_whole_model_reading_each_prompt_alone(tiny_llama, real):
     name = DEFAULT_BACKBONE if real else tiny_llama
-    first = "Sticks: B goes over, C under.\nC55:"
-    second = f"{first} under failed3\nB25:"
-    third = f"{second} over worked3\nC13:"
+    first = "Sticks: B goes over, C under.\n C55"
+    second = f"{first} under failed3 B25"
+    third = f"{second} over worked3 C13"
     model, tokenizer = (
         AutoModel.from_pretrained(name, dtype=torch.float32),
         AutoTokenizer.from_pretrained(name),
@@ -108,24 +106,24 @@ def test_the_cache_with_padding_on_the_left_equals_one_pass(tiny_llama, context)
 
 def test_a_long_transcript_gets_overlapping_windows_that_read_each_choice_once(tiny_llama):
     encoder, trials = load(tiny_llama, context=64).encoder, played(60)
-    windows = encoder.windows(transcribe(trials, SticksNarration("nearer")))
+    windows = encoder.windows(transcribe(trials, SticksNarration()))
     (whole,) = Encoder(AutoTokenizer.from_pretrained(tiny_llama), 1000).windows(
-        transcribe(trials, SticksNarration("nearer"))
+        transcribe(trials, SticksNarration())
     )
-    opening, line = whole.places[0] - 3, 7  # a line is a letter, two digits, a colon, two words and a digit
+    opening, line = whole.places[0] - 2, 6  # a trial is a letter, two digits, two words and a digit
 
     assert [row for window in windows for row in window.rows] == list(range(60))
     for window in windows[1:]:
         end, body = whole.places[window.rows[-1]] + 1, window.tokens[opening:]
         assert len(window.tokens) <= 64 and window.tokens[:opening] == whole.tokens[:opening]
         assert body == whole.tokens[end - len(body) : end]
-        assert window.places[0] == opening + 2 * line + 3  # two whole trials fit in a quarter of the context
+        assert window.places[0] == opening + 2 * line + 2  # two whole trials fit in a quarter of the context
 
 
 def test_only_a_single_trial_beyond_the_context_is_refused(tiny_llama):
-    assert states(load(tiny_llama, context=7), played(5)).isfinite().all()
-    with pytest.raises(NeuroactrError, match="single trial has 7 tokens"):
-        states(load(tiny_llama, context=6), played(5))
+    assert states(load(tiny_llama, context=6), played(5)).isfinite().all()
+    with pytest.raises(NeuroactrError, match="single trial has 6 tokens"):
+        states(load(tiny_llama, context=5), played(5))
 
 
 def test_accelerate_can_place_the_layers(tiny_llama):

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import numpy as np
@@ -13,7 +14,7 @@ from neuroactr.tasks.narrations import BanditNarration, TableNarration
 C_NEARER = {"a": 15, "b": 250, "c": 55, "target": 125}  # 125 over, 70 under
 B_NEARER = {"a": 10, "b": 243, "c": 37, "target": 159}  # 84 over, 122 under
 NEITHER = {"a": 10, "b": 155, "c": 22, "target": 101}  # 54 over, 79 under
-STICKS = SticksNarration("nearer")
+STICKS = SticksNarration()
 OPENING = "Sticks: B goes over, C under.\n"
 
 
@@ -29,18 +30,18 @@ def test_a_transcript_follows_trial_order_and_gives_a_hill_climbers_clicks_by_de
         {**NEITHER, "trial": 2, "choice": "Undershoot", "resets": 1},
         {**NEITHER, "trial": 3, "choice": "overshoot", "resets": 3, "solved": "no", "clicks": 2},
     ]
-    past = "C55: under worked3\nB25: under failed9\nB25: over failed2\n"
-    assert texts(rows) == [f"{OPENING}{past}B38: over worked4\n"]
+    past = " C55 under worked3 B25 under failed9 B25 over failed2"
+    assert texts(rows) == [f"{OPENING}{past} B38 over worked4"]
 
 
 def test_rows_with_no_choice_share_the_past_but_not_each_other():
     rows = [{**C_NEARER, "choice": "overshoot", "resets": 1}, B_NEARER, NEITHER]
-    past = f"{OPENING}C55: over failed7\n"
-    assert texts(rows)[1:] == [f"{past}B38:", f"{past}B25:"]
+    past = f"{OPENING} C55 over failed7"
+    assert texts(rows)[1:] == [f"{past} B38", f"{past} B25"]
 
 
 def test_distances_are_whole_pixels():
-    assert texts([{**C_NEARER, "b": 249.8, "c": 55.0}]) == [f"{OPENING}C55:"]
+    assert texts([{**C_NEARER, "b": 249.8, "c": 55.0}]) == [f"{OPENING} C55"]
 
 
 def test_lengths_in_another_unit_get_a_warning():
@@ -50,7 +51,7 @@ def test_lengths_in_another_unit_get_a_warning():
 
 def test_players_do_not_share_a_past():
     rows = [{**C_NEARER, "Participant": name, "choice": "overshoot", "resets": 0} for name in ("007", "7")]
-    assert texts(rows) == [f"{OPENING}C55: over worked4\n"] * 2
+    assert texts(rows) == [f"{OPENING} C55 over worked4"] * 2
 
 
 @pytest.mark.parametrize(
@@ -69,11 +70,6 @@ def test_players_do_not_share_a_past():
 def test_a_faulty_table_gets_its_cause(rows, message):
     with pytest.raises(NeuroactrError, match=message):
         texts(rows)
-
-
-def test_a_stick_looks_nearer_only_by_more_than_25_pixels():
-    rows = [{**problem, "choice": "overshoot", "resets": 0, "clicks": 4} for problem in (C_NEARER, NEITHER)]
-    assert texts([*rows, B_NEARER], SticksNarration())[-1] == f"{OPENING} C over worked4 even over worked4 B"
 
 
 def test_the_plain_wording_works_nothing_out():
@@ -141,3 +137,19 @@ def test_a_faulty_transcript_gets_its_line(tmp_path, line, message):
     (tmp_path / "a.jsonl").write_text('{"text": "<<a>>"}\n' + line)
     with pytest.raises(NeuroactrError, match=f"a.jsonl:2: .*{message}"):
         read_transcripts(tmp_path / "a.jsonl")
+
+
+def test_transcripts_read_the_same_as_an_array_compressed_or_loosely_typed(tmp_path):
+    def read(name, text):
+        data = text.encode("utf-16")
+        (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
+        ((name, (trials, transcripts, _)),) = read_transcripts(tmp_path / name).items()
+        return name, trials[["agent", "trial", "choice"]].to_numpy().tolist(), [t.text for t in transcripts]
+
+    clean = [
+        {"text": f"Caf\u00e9 <<{key}>>", "experiment": "keys", "participant": "007"} for key in ("NA", "f")
+    ]
+    loose = [clean[0], {"Text": "Cafe\u0301 <<f>>", "Experiment": " Keys", "participant": "007 "}]
+    expected = ("keys", [["007", 1, "NA"], ["007", 2, "f"]], ["Caf\u00e9 NA", "Caf\u00e9 f"])
+    assert read("a.jsonl.gz", "\r\n".join(map(json.dumps, clean))) == expected
+    assert read("a.json", json.dumps(loose, indent=2)) == expected

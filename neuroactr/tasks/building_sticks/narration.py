@@ -31,7 +31,7 @@ class SticksNarration(Narration):
     whether it worked, and the clicks that the trial took.
     """
 
-    wording: Literal["looks", "nearer", "lengths"] = "looks"
+    wording: Literal["looks", "nearer", "lengths"] = "nearer"
 
     instructions = "Sticks: B goes over, C under.\n"
     situation_columns = Problem._fields
@@ -62,14 +62,14 @@ class SticksNarration(Narration):
         lead = round(_lead(trial))
         if self.wording == "looks":
             return " B" if lead > CLEAR_MARGIN else " C" if lead < -CLEAR_MARGIN else " even"
-        return f"{'B' if lead > 0 else 'C'}{min(abs(lead), _MOST_PIXELS):02d}:"
+        return f" {'B' if lead > 0 else 'C'}{min(abs(lead), _MOST_PIXELS):02d}"
 
     def word(self, option: str) -> str:
         return _WORDS[option]
 
     def outcome(self, trial: Trial) -> str:
         result = "worked" if trial["solved"] and not trial["resets"] else "failed"
-        clicks, end = min(int(trial["clicks"]), _MOST_CLICKS), "" if self.wording == "looks" else "\n"
+        clicks, end = min(int(trial["clicks"]), _MOST_CLICKS), "\n" if self.wording == "lengths" else ""
         return f"{self.word(trial['choice'])} {result}{clicks}{end}"
 
     def features(self, trials: pd.DataFrame) -> Float[np.ndarray, "trial feature"]:
