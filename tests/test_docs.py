@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import neuroactr
 from neuroactr.cli.main import main
 
 ROOT = Path(__file__).parents[1]
@@ -113,3 +114,8 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert {target for target, _ in links(PAGES[0])} >= {page.resolve() for page in PAGES[1:]}
+
+
+def test_the_manual_has_every_public_name():
+    words = set(re.findall(r"`(\w+)`", read(ROOT / "docs" / "python.md") + read(ROOT / "docs" / "tasks.md")))
+    assert {*neuroactr.__all__, *neuroactr.equations.__all__} - {"Noise"} <= words
