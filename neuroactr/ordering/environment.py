@@ -22,7 +22,7 @@ try:
     from gymnasium.vector import AutoresetMode, VectorEnv
     from gymnasium.vector.utils import batch_space
 except ImportError as error:
-    raise ImportError("the environment needs Gymnasium: pip install 'neuroactr[gym]'") from error
+    raise ImportError("the environment needs Gymnasium: pip install gymnasium") from error
 
 Info = dict[str, np.ndarray]
 
