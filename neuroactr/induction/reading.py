@@ -26,6 +26,7 @@ from neuroactr.io.text import read_text
 
 Source = str | os.PathLike[str] | Iterable[str]
 LARGEST_NUMERAL = 1_000_000
+LARGEST_EXAMPLE = 10_000  # constructors in its inputs; the search's memory grows with their square
 
 
 class _Mistake(Exception):
@@ -122,6 +123,12 @@ def _check(rule: Rule, role: str) -> None:
         raise fault(rule, f"the left side must be a function with its arguments, not {brief(left)}.")
     if rule.guards and role != "library":
         raise fault(rule, "only a rule of a library can have a condition.")
+    if role in ("examples", "background") and left.size > LARGEST_EXAMPLE:
+        raise fault(
+            rule,
+            f"the inputs have {left.size:,} constructors, and the limit is {LARGEST_EXAMPLE:,}. "
+            "Use the smallest inputs, and keep large ones for --test.",
+        )
     known = {part for part in subterms(left) if part.is_variable}
     for part in subterms(*rule.evaluated):
         if part.is_variable and part not in known:

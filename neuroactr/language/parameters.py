@@ -10,7 +10,7 @@ from neuroactr.io.errors import NeuroactrError, suggest
 from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.model import Model, Setting
 from neuroactr.language.printing import NUMBER
-from neuroactr.language.values import names_in
+from neuroactr.language.values import LARGEST_NUMBER, names_in
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Parameter:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= LARGEST_NUMBER
 
 
 def _is_count(value: Any) -> bool:
@@ -76,6 +76,7 @@ def _are_buffers(value: Any) -> bool:
 # Each hook, and how many arguments its function is called with.
 HOOKS = {"sim-hook": 2, "reward-hook": 3, "bl-hook": 1, "activation-offsets": 1, "utility-offsets": 1}
 
+_MOST_KEPT, _MOST_COUNTED = 10_000, 1_000_000  # every chunk has room for :ol references
 _SIMILARITY = ("mp", "ppm")  # what uses similarities, besides blending
 
 PARAMETERS: Mapping[str, Parameter] = {
@@ -240,6 +241,8 @@ def check_setting(name: str, value: object) -> Setting:
         return plain
     if parameter.continuous or name == "unstuff-visual-location":
         return float(plain)
+    if name != "seed" and plain > (most := _MOST_KEPT if name == "ol" else _MOST_COUNTED):
+        raise NeuroactrError(f"the parameter :{name} can be {most:,} at most, not {plain}.")
     return int(plain) % 2**63
 
 

@@ -41,6 +41,7 @@ def _check_size(text: str, file: str) -> None:
         (len(text), MAX_CHARACTERS, "characters"),
         (text.count("==>"), MAX_PRODUCTIONS, "productions"),
         (text.count("("), MAX_LISTS, "chunks and other lists"),
+        (sum(map(text.count, ("'", "`", ",", "#"))), MAX_LISTS, "quote marks, commas and # signs"),
     ):
         if count > limit:
             raise ModelError(f"{file}: the file has {count:,} {what}, and the limit is {limit:,}.")

@@ -50,6 +50,7 @@ def test_a_file_from_windows_reads_the_same(tmp_path):
         (["f(1) = f(0)"], "cannot be part of a value"),
         (["f(X) = a if g(X)"], "only a rule of a library"),
         (["f(99999999999) = 0"], "at most 1,000,000"),
+        (["f(20000) = 0"], "20,002 constructors, and the limit is 10,000"),
         (["# nothing"], "there are no equations"),
         ([f"f({n}) = {2**n * 5000}" for n in range(4)], ":4:1: this equation is nested too deeply"),
     ],

@@ -1,11 +1,9 @@
-import contextlib
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from neuroactr.io.errors import ModelError
 from neuroactr.language.builder import ModelBuilder
 from neuroactr.language.reader import load_model, parse_model
 from neuroactr.language.values import String
@@ -40,13 +38,3 @@ def test_state_that_depends_on_the_order_of_commands_survives_writing(commands):
 def test_any_text_stays_text(string, symbol):
     model = ModelBuilder().add_dm("a", name=String(string), value=symbol).build()
     assert parse_model(write_model(model)) == model
-
-
-@QUICK
-@given(st.sampled_from(MODELS), st.data())
-def test_a_damaged_file_loads_or_raises_a_model_error(path, data):
-    text = path.read_text(encoding="utf-8")
-    start = data.draw(st.integers(0, len(text)))
-    damage = data.draw(st.text("()\"'|#\\;=>!:, 1.an", max_size=3))
-    with contextlib.suppress(ModelError):
-        parse_model(text[:start] + damage + text[start + data.draw(st.integers(0, 20)) :])

@@ -38,8 +38,8 @@ from neuroactr.language.library import walk
 from neuroactr.language.printing import format_values, show, spell
 from neuroactr.language.values import String, Value, Variable
 
-MAX_RECURSION = 500
-_FRAMES = 30  # of Python's stack, for each call of a recursive function
+MAX_RECURSION, MAX_RECURSIVE_CALLS = 500, 100_000
+_FRAMES = 60  # of Python's stack, for each call of a recursive function
 
 # A result stays a `Number` or a tensor of booleans for as long as it can, which saves encoding it.
 _Result = Number | Tensor
@@ -67,7 +67,7 @@ class Lisp:
         self._globals = {name: memory.registers.allocate() for name in core.model.variables}
         self._python = {name: PythonFunction(core, memory, name) for name in core.model.python_functions}
         self._recursive = _recursive_functions(core)
-        self._depth = 0  # of the recursive calls under way
+        self._depth = self._calls = 0  # of the recursion that is under way
         self._random = core.draws("lisp")
         self._constant = functools.lru_cache(maxsize=None, typed=True)(self._make_constant)
         self.reward: Callable[[Rows, Codes], None] = lambda rows, amount: None  # utility learning sets this
@@ -129,6 +129,9 @@ class Lisp:
         endless = f"the function {name} calls itself without end, or past the limit of"
         if self._depth == MAX_RECURSION:
             raise ModelError(f"{endless} {MAX_RECURSION} nested calls.")
+        self._calls = self._calls + 1 if self._depth else 1
+        if self._calls > MAX_RECURSIVE_CALLS:
+            raise ModelError(f"{endless} {MAX_RECURSIVE_CALLS:,} calls for one result.")
         # Only the host can see that no agent goes any deeper.
         host, body = scope.rows.on_host(), self._core.model.functions[name].body
         self._depth += 1

@@ -17,6 +17,7 @@ _CHUNK_PARAMETERS = (
     ":sjis",
 )
 MAX_LISTED_REFERENCES = 1_000_000
+_EARLIEST = -1e12  # seconds; the clock holds no more
 
 
 def _in_memory(draft: Draft, node: Node) -> Chunk:
@@ -32,6 +33,8 @@ def _in_memory(draft: Draft, node: Node) -> Chunk:
 def _past(node: Node) -> float:
     if node.number("a time in seconds") > 0:
         raise node.expected("a time of 0 or less, since the run starts at 0")
+    if node.number() < _EARLIEST:
+        raise node.expected(f"a time after {_EARLIEST:g} seconds")
     return float(node.number())
 
 
