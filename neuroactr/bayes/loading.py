@@ -48,7 +48,7 @@ def _read_with_pgmpy(path: Path, text: str, kind: str) -> BayesianNetwork:
     try:
         from pgmpy import readwrite
     except ImportError:
-        raise NeuroactrError(f"{path}: {kind} needs pgmpy. Run: pip install 'neuroactr[pgmpy]'") from None
+        raise NeuroactrError(f"{path}: {kind} needs pgmpy. Run: pip install pgmpy") from None
     try:
         model = _net_model(readwrite, text) if kind == "NET" else _xml_model(readwrite, text)
         return _from_pgmpy(model, plain_name(path).stem)

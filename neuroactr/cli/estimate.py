@@ -3,8 +3,11 @@
 import warnings
 from typing import Any
 
+from jsonargparse import Namespace
+
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
 from neuroactr.cli.parsing import add_folder_options, add_task_arguments, command_parser
+from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import output_folder
 
@@ -19,58 +22,18 @@ _PAIRS = {
     "label": ("OURS=THEIRS", "A response's name in the data, as overshoot=O. With no OURS, it means none."),
     "bounds": ("NAME=LOW,HIGH", "The range in which to seek a parameter."),
 }
+_SETTINGS: dict[str, tuple[Any, Any, str]] = {
+    "timeout": (float | None, None, "The seconds after which a response counts as a time-out."),
+    "holdout": (float, 0.2, "The last share of each participant's trials to score unfitted."),
+    "particles": (int | None, None, "For a likelihood that is not exact. By default, as its noise needs."),
+    "agents": (int, 6000, "How many agents a fit to means simulates."),
+    "starts": (int | None, None, "Of a fit to means. By default 1, or 7 where one may miss."),
+}
 
 
 def main(arguments: list[str]) -> None:
-    parser = command_parser(
-        "estimate", "Fit parameters to trials or means, and write a summary and a report."
-    )
-    add = parser.add_argument
-    add_task_arguments(parser)
-    add(
-        "--data",
-        type=str | None,
-        help="A table of trials or of means. By default the task's published means.",
-    )
-    for name, text in _LISTS.items():
-        add(
-            f"--{name.replace('_', '-')}",
-            dest=name,
-            nargs="+",
-            action="extend",
-            default=[],
-            metavar="NAME",
-            help=text,
-        )
-    for name, (form, text) in _PAIRS.items():
-        add(f"--{name}", nargs="+", action="extend", default=[], metavar=form, help=f"{text} It repeats.")
-    add("--choices-only", action="store_true", help="Fit the choices, and not their times.")
-    add("--timeout", type=float | None, help="The seconds after which a response counts as a time-out.")
-    add(
-        "--holdout",
-        type=float,
-        default=0.2,
-        help="The last share of each participant's trials to score unfitted.",
-    )
-    add(
-        "--particles",
-        type=int | None,
-        help="For a likelihood that is not exact. By default, as its noise needs.",
-    )
-    add("--agents", type=int, default=6000, help="How many agents a fit to means simulates.")
-    add("--starts", type=int | None, help="Of a fit to means. By default 1, or 7 where one may miss.")
-    add_agent_options(parser, traces=False)
-    add_folder_options(parser)
-    given = parser.parse_args(arguments)
-    options: dict[str, Any] = agent_options(given) | {"seed": given.seed or 0}
-    options |= {name: _names(given[name]) for name in _LISTS}
-    options |= {
-        name: given[name] for name in ("choices_only", "timeout", "holdout", "particles", "agents", "starts")
-    }
-    columns, labels, bounds = (_pairs(name, given[name]) for name in _PAIRS)
-    options["columns"], options["bounds"] = dict(columns), {name: _range(text) for name, text in bounds}
-    options["labels"] = {ours: [theirs for name, theirs in labels if name == ours] for ours, _ in labels}
-
+    given = _parser().parse_args(arguments)
+    options = _options(given)
     with plain_messages(given.task, given.functions):
         from neuroactr.estimation.fitting import estimate
         from neuroactr.report.estimation import describe_estimate, save_estimate
@@ -90,6 +53,36 @@ def main(arguments: list[str]) -> None:
     print(f"{table}\n{describe_estimate(result)}\nThe results are in {output.path}.")
     for concern in result.concerns:
         warnings.warn(concern, stacklevel=1)
+
+
+def _parser() -> Parser:
+    parser = command_parser("estimate", "Fit parameters to trials or means, and write a summary and report.")
+    add = parser.add_argument
+    add_task_arguments(parser)
+    text = "A table of trials or of means, or a folder from `simulate`. By default the published means."
+    add("--data", type=str | None, help=text)
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    for name, text in _LISTS.items():
+        add(f"--{name.replace('_', '-')}", dest=name, metavar="NAME", help=text, **several)
+    for name, (form, text) in _PAIRS.items():
+        add(f"--{name}", metavar=form, help=f"{text} It repeats.", **several)
+    add("--choices-only", action="store_true", help="Fit the choices, and not their times.")
+    for name, (kind, default, text) in _SETTINGS.items():
+        add(f"--{name}", type=kind, default=default, help=text)
+    add_agent_options(parser, traces=False)
+    add_folder_options(parser)
+    return parser
+
+
+def _options(given: Namespace) -> dict[str, Any]:
+    """Return the keyword arguments for `estimate`."""
+    options = agent_options(given) | {"seed": given.seed or 0}
+    options |= {name: _names(given[name]) for name in _LISTS}
+    options |= {name: given[name] for name in ("choices_only", *_SETTINGS)}
+    columns, labels, bounds = (_pairs(name, given[name]) for name in _PAIRS)
+    options["columns"], options["bounds"] = dict(columns), {name: _range(text) for name, text in bounds}
+    options["labels"] = {ours: [theirs for name, theirs in labels if name == ours] for ours, _ in labels}
+    return options
 
 
 def _names(words: list[str]) -> list[str]:

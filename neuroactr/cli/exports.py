@@ -7,8 +7,10 @@ from neuroactr.io.output import write_text, writing_to
 from neuroactr.io.text import user_path
 
 
-def export_path(export: str, overwrite: bool, *inputs: str | None) -> Path:
-    """Check where a model will go, before the work is done. It never replaces one of the `inputs`."""
+def export_path(export: str | None, overwrite: bool, *inputs: str | None) -> Path | None:
+    """Check where any model will go, before the work is done. It never replaces one of the `inputs`."""
+    if export is None:
+        return None
     path = user_path(export)
     with writing_to(path):
         if not path.exists():

@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     given = parser.parse_args(arguments)
 
     inputs = (given.examples, given.background, given.library, given.test)
-    export = None if given.export is None else export_path(given.export, given.overwrite, *inputs)
+    export = export_path(given.export, given.overwrite, *inputs)
     rules = induce(given.examples, given.background, given.library, seconds=given.seconds)
     score = Score(0, 0, ()) if given.test is None else rules.test(given.test)
     value = {} if given.input is None else {"value": rules.evaluate(given.input)}

@@ -26,8 +26,10 @@ def main(arguments: list[str]) -> None:
     given = _parse(arguments)
     network = load_network(given.network)
     evidence = _evidence(network, [each for group in given.evidence for each in group])
-    export = given.export and export_path(given.export, given.overwrite, given.network)
-    output = output_folder(given.out, name="infer", overwrite=given.overwrite) if given.out else None
+    export = export_path(given.export, given.overwrite, given.network)
+    output = (
+        output_folder(given.out, name="infer", overwrite=given.overwrite) if given.out is not None else None
+    )
     with output or nullcontext() as folder:
         result, model = (_infer if given.recall is None else _recall)(network, evidence, given)
         if folder:
@@ -36,7 +38,7 @@ def main(arguments: list[str]) -> None:
             save_inference(result, folder)
     report = f"The report is in {output.path}." if output else "Add --out DIR for a report with plots."
     summary, lines = result.summary, [str(result), report]
-    if model:
+    if model and export:
         write_export(export, model.text)
         summary["export"] = {"file": export, "rounding": asdict(model.rounding)}
         lines.append(f"The model is in {export}. {'' if summary['rounding'] else model.rounding}".strip())

@@ -1,5 +1,6 @@
 """The `neuroactr` command: finds the subcommand, and turns a user's mistake into one message."""
 
+import errno
 import io
 import os
 import sys
@@ -23,6 +24,7 @@ COMMANDS = {
     "infer": "Estimate a Bayesian network's posteriors by simulating worlds.",
     "induce": "Induce recursive rules from a few examples.",
 }
+_BAD_NAME = (errno.ENOENT, errno.ENAMETOOLONG, errno.EACCES, errno.EISDIR, errno.ENOTDIR)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -47,7 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        print(f"neuroactr: {error}", file=sys.stderr)
+        cause = f"{error.filename}: {error.strerror}." if error.filename else error
+        print(f"neuroactr: {cause}", file=sys.stderr)
+        return 2 if error.errno in _BAD_NAME else 1
+    except MemoryError:
+        print("neuroactr: the memory is full. Try fewer agents, or a smaller input.", file=sys.stderr)
         return 1
     return 0
 

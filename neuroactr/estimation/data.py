@@ -6,7 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError, suggest
+from neuroactr.io.output import saved_trials
 from neuroactr.io.tables import column_name, numbers, read_table, refuse, source_of, tidy_table, time_unit
+from neuroactr.io.text import user_path
 
 Data = pd.DataFrame | str | Path
 
@@ -18,12 +20,14 @@ _LONGEST_TYPICAL = 60  # seconds; a median above this is probably in millisecond
 
 
 def read_data(data: Data, columns: Mapping[str, str], expected: tuple[str, ...] = ()) -> pd.DataFrame:
-    """Return the table, with each of their `columns` under our name for it."""
+    """Return a table, or a results folder's trials, with each of their `columns` under our name."""
     mapping = {column_name(ours): column_name(theirs) for ours, theirs in columns.items()}
     if isinstance(data, pd.DataFrame):
         table = tidy_table(data, source="data")
     else:
-        table = read_table(data, expected=[*_HEADER, *mapping.values(), *map(column_name, expected)])
+        path = user_path(data)
+        path = saved_trials(path) if path.is_dir() and path.suffix != ".parquet" else path
+        table = read_table(path, expected=[*_HEADER, *mapping.values(), *map(column_name, expected)])
     for theirs in mapping.values():
         if theirs not in table:
             raise NeuroactrError(

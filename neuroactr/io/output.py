@@ -14,16 +14,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.text import user_path
+from neuroactr.io.text import read_text, user_path
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SUMMARY_FORMAT = 1
-_SUMMARY = "summary.json"
+_SUMMARY, _TRIALS = "summary.json", "trials.parquet"
 _STAGING, _WHOLE, _LOCK = ".unfinished", ".finished", ".lock"
 # A new table makes the old one's companion wrong. It is moved first, so a second try keeps a new companion.
-_COMPANIONS = {"trials.parquet": "details.parquet"}
+_COMPANIONS = {_TRIALS: "details.parquet"}
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # Where a formula could start. Spreadsheets in many countries split a line at semicolons.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]*[=+\-@])|^(?=[\t\r])")
@@ -123,6 +123,8 @@ def output_folder(
         if resume:
             raise NeuroactrError("--resume needs --out, the folder of the run to carry on.")
         return OutputFolder(_claim_new_folder(name), resumable=resumable)
+    if out == "" or re.search("[\ud800-\udfff]", str(out)):  # bytes that are no text, which Parquet refuses
+        raise NeuroactrError(f"--out needs the name of a folder, not {str(out)!r}.")
     output = OutputFolder(user_path(out), overwrite, resumable, resume)
     with writing_to(output.path):
         output.check()
@@ -141,7 +143,7 @@ def writing_to(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` in one step, if the block ends well."""
-    path = Path(path).resolve()  # a link stays one
+    path = Path(os.path.realpath(path))  # a link stays one
     temporary = path.with_name(f".{path.name[:50]}.{os.getpid()}.tmp")
     try:
         yield temporary
@@ -171,6 +173,19 @@ def write_csv(path: str | Path, table: "pd.DataFrame") -> None:
 def write_summary(folder: str | Path, summary: Mapping[str, Any]) -> None:
     """Write `summary.json`, with its format version."""
     write_text(Path(folder) / _SUMMARY, to_json({"format": SUMMARY_FORMAT, **summary}) + "\n")
+
+
+def saved_trials(folder: Path) -> Path:
+    """Return the table of trials in a results folder, which must be whole and not from a later version."""
+    try:
+        version = int(json.loads(read_text(folder / _SUMMARY))["format"])
+    except (ValueError, KeyError, TypeError):
+        raise NeuroactrError(f"{folder} holds no whole result, with a {_SUMMARY}. Name a file.") from None
+    if version > SUMMARY_FORMAT:
+        raise NeuroactrError(
+            f"{folder} has format {version}, and this neuroactr reads {SUMMARY_FORMAT}. Upgrade it."
+        )
+    return folder / _TRIALS
 
 
 def to_json(value: Any) -> str:

@@ -21,6 +21,8 @@ def run_script(path: str | Path) -> dict[str, Any]:
     try:
         with blamed_on(path):
             return runpy.run_path(str(Path(path)), run_name=f"<{Path(path).stem}>")
+    except SyntaxError as error:  # with no line to blame
+        raise NeuroactrError(f"{path}: {error.msg}. Python needs a file that is saved as UTF-8.") from None
     finally:
         sys.path.remove(folder)
 

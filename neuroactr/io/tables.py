@@ -192,6 +192,7 @@ def _text(cells: pd.Series) -> pd.Series:
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
+        user_path(path).stat()  # pyarrow gives no cause for a file that is absent
         table = pd.read_parquet(user_path(path))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "it is not a whole Parquet file"

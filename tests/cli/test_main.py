@@ -25,6 +25,11 @@ def test_help_and_version_import_no_torch():
         (["--verison"], "Did you mean '--version'?"),
         (["predict", "last.ckpt", "--input", "trials.csv", "--jsno"], "Did you mean '--json'?"),
         (["predict", "last.ckpt"], "input"),
+        (["run", "m.lisp", "--agents", "1,000"], "--agents needs a whole number, not '1,000'.\n"),
+        (["simulate", "fan", "--seconds", "0,5"], "--seconds needs a number, such as 0.5, not '0,5'.\n"),
+        (["run", "m.lisp", "--noise", "x"], "--noise needs 'logistic' or 'softmax', not 'x'.\n"),
+        (["run", "m.lisp", "--functions", "x" * 300], "too long"),
+        (["simulate", "fan", "--out", ""], "--out needs the name of a folder"),
     ],
 )
 def test_a_usage_mistake_exits_2_with_one_message(capsys, arguments, message):

@@ -1,11 +1,15 @@
+import errno
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import atomic_path, output_folder, write_summary
+from neuroactr.io.output import atomic_path, output_folder, write_csv, write_summary
 
 
 def contents(folder):
@@ -58,3 +62,58 @@ def test_a_summary_is_strict_json_with_a_format(tmp_path):
     write_summary(tmp_path, {"agents": np.int64(3), "fit": {"r": np.nan, "means": np.array([0.5, np.inf])}})
     expected = {"format": 1, "agents": 3, "fit": {"r": None, "means": [0.5, None]}}
     assert json.loads((tmp_path / "summary.json").read_text()) == expected
+
+
+def write_result(folder, label):
+    for name in ("report.html", "summary.json", "trials.parquet"):
+        (folder / name).write_text(label)
+
+
+KILLED_WHILE_MOVING = """
+import os, sys
+from pathlib import Path
+from neuroactr.io.output import output_folder
+moves, replace = iter(range(int(sys.argv[2]), -1, -1)), Path.replace
+with output_folder(sys.argv[1], name="x", overwrite=True) as folder:
+    for name in ("report.html", "summary.json", "trials.parquet"):
+        (folder / name).write_text("new")
+    Path.replace = lambda *paths: replace(*paths) if next(moves) else os._exit(9)
+"""
+
+
+@pytest.mark.parametrize("moves", range(4))
+def test_a_kill_at_any_move_leaves_one_whole_result(tmp_path, moves):
+    write_result(tmp_path, "old")
+    assert subprocess.run([sys.executable, "-c", KILLED_WHILE_MOVING, tmp_path, str(moves)]).returncode == 9
+    assert (tmp_path / "summary.json").exists() == (moves == 0)  # a mixture never looks whole
+    with pytest.raises(KeyboardInterrupt), output_folder(tmp_path, name="x", overwrite=True):
+        raise KeyboardInterrupt
+    assert [*contents(tmp_path).values()] == ["new" if moves else "old"] * 3
+
+
+def test_a_second_run_is_kept_out_of_the_folder(tmp_path):
+    first, second = (output_folder(tmp_path, name="x", overwrite=False) for _ in range(2))
+    with first as folder:
+        write_result(folder, "first")
+        with pytest.raises(NeuroactrError, match="another run"), second:
+            pass
+    with pytest.raises(NeuroactrError, match="not empty"), second:
+        pass
+    assert [*contents(tmp_path).values()] == ["first"] * 3
+
+
+def test_a_full_disk_names_the_folder_and_keeps_the_old_result(tmp_path):
+    write_result(tmp_path, "old")
+    output = output_folder(tmp_path, name="x", overwrite=True)
+    with pytest.raises(OSError, match=r"cannot write there.*No earlier result is lost"), output as folder:
+        write_result(folder, "half")
+        raise OSError(errno.ENOSPC, "")
+    assert [*contents(tmp_path).values()] == ["old"] * 3
+
+
+def test_a_spreadsheet_finds_no_formula_and_knows_the_encoding(tmp_path):
+    names = ["=1+1", " @a", "x;=1", "Zoë", "007", "a-b"]
+    write_csv(tmp_path / "a.csv", pd.DataFrame({"+name": names, "value": -1.5}))
+    lines = (tmp_path / "a.csv").read_text(encoding="utf-8").splitlines()
+    safe = ["'=1+1", "' @a", "x;'=1", "Zoë", "007", "a-b"]
+    assert lines == ["\ufeff'+name,value", *(f"{name},-1.5" for name in safe)]

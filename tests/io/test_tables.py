@@ -1,3 +1,8 @@
+import gzip
+import lzma
+import unicodedata
+
+import openpyxl
 import pytest
 
 from neuroactr.io.errors import NeuroactrError
@@ -54,12 +59,85 @@ def test_a_faulty_or_ambiguous_table_gets_its_cause(tmp_path, text, message):
         numbers(read(tmp_path, text), "rt")
 
 
-@pytest.mark.parametrize(("name", "message"), [("a.parquet", "not a whole Parquet"), ("a.xlsx", "not a readable workbook")])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("a.parquet", "not a whole Parquet"),
+        ("a.xlsx", "not a readable workbook"),
+        ("a.csv.gz", "not a whole .gz"),
+    ],
+)
 def test_other_formats_get_their_cause(tmp_path, name, message):
     with pytest.raises(NeuroactrError, match=message):
         read(tmp_path, "PAR1", name)
 
 
+def test_an_absent_parquet_file_is_not_called_damaged(tmp_path):
+    with pytest.raises(NeuroactrError, match="No such file"):
+        read_table(tmp_path / "a.parquet")
+
+
 def test_flags_take_the_usual_spellings(tmp_path):
     table = read(tmp_path, "participant,rt,ok\n1,1,TRUE\n1,1,no\n1,1,1\n")
     assert flags(table, "ok").tolist() == [True, False, True]
+
+
+CLEAN = "participant,key_pressed,rt\n007,NA,1.5\nZoë,None,2.125\n"
+ROWS = [["007", "NA", "1.5"], ["Zoë", "None", "2.125"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        *((f"{code}.csv", CLEAN.encode(code)) for code in ("utf-8-sig", "utf-16", "cp1252")),
+        ("windows.txt", CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")),
+        ("mac.csv", unicodedata.normalize("NFD", CLEAN).replace("\n", "\r").encode()),
+        ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)),
+        ("a.csv.xz", lzma.compress(CLEAN.encode())),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_bytes_make_no_difference(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    assert read_table(tmp_path / name).to_numpy().tolist() == ROWS
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("neuroactr.io.text.MAX_BYTES", 10_000)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode() * 1000))
+    for path in (tmp_path / "a.csv.gz", workbook(tmp_path, data=ROWS * 100)):
+        assert path.stat().st_size < 10_000
+        with pytest.raises(NeuroactrError, match="more than the limit"):
+            read_table(path)
+
+
+def test_semicolons_show_that_a_comma_marks_decimals(tmp_path):
+    assert numbers(read(tmp_path, "participant;rt\n1;1,234\n1;2\n"), "rt").tolist() == [1.234, 2]
+
+
+def workbook(tmp_path, merge=None, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    if merge:
+        sheet.merge_cells(merge)
+    book.save(tmp_path / "a.xlsx")
+    return tmp_path / "a.xlsx"
+
+
+def test_a_workbook_gives_the_sheet_that_has_the_table(tmp_path):
+    data = [[], [None, "Study 1"], [None, "Participant", "Key Pressed", "RT"], [None, "007", "NA", 1.5]]
+    data += [[], [None, 7, True, 2], [None, None, "None", "#DIV/0!"]]
+    path = workbook(tmp_path, "B6:B7", notes=[["Run in", "spring"]], data=data)
+    table = read_table(path, required=["participant", "rt"])
+    assert table.to_numpy().tolist() == [["007", "NA", "1.5"], ["7", "TRUE", "2"], ["7", "None", "#DIV/0!"]]
+    with pytest.raises(NeuroactrError, match=r"a\.xlsx:7: 'rt' is '#DIV/0!'"):
+        numbers(table, "rt", allow_missing=True)
+
+
+def test_a_sheet_for_each_participant_is_not_read_in_part(tmp_path):
+    rows = [["participant", "rt"], [1, 0.5]]
+    with pytest.raises(NeuroactrError, match="the sheet 'anna' or 'ben'"):
+        read_table(workbook(tmp_path, anna=rows, ben=rows), required=["rt"])
