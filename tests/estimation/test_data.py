@@ -1,9 +1,11 @@
 import pandas as pd
 import pytest
-from designs import calls
+from designs import CALLER, LABELS, calls
 from scipy import stats
 
 import neuroactr as na
+from neuroactr.estimation.data import read_data
+from neuroactr.estimation.trials import read_trials
 
 CLEAN = "participant,trial,choice,rt\n007,1,f,0.5\n007,2,j,0.45\n7,1,j,0.3\n7,2,,\n"
 
@@ -18,6 +20,8 @@ def score(tmp_path, text, task=None, **options):
     [
         ("My study\n\nSubject;Trial;Choice;RT\n007;1;F;0,5\n007;2;J;0,45\n\n7;1;J;0,3\n7;2;;NA\n", {}),
         ("agent,trial,choice,RT (ms)\n007,0,f,500\n007,1,j,450\n7,0,j,300\n7,1,,30000\n", {}),
+        ("participant,choice,Reaction time [msec]\n007,f,500\n007,j,450\n7,j,300\n7,,\n", {}),
+        ("participant,choice,t_ms\n007,f,500\n007,j,450\n7,j,300\n7,,\n", {"columns": {"rt": "t_ms"}}),
         ("participant,choice,rt\n007,f,0.5\n007,j,0.45\n7,j,0.3\n7,,\n", {}),
         ("participant,block,trial,choice,rt\n007,1,1,f,0.5\n007,2,1,j,0.45\n7,1,1,j,0.3\n7,2,1,,\n", {}),
         (
@@ -44,6 +48,7 @@ def test_data_as_people_save_them_score_as_clean_ones(tmp_path, text, options):
         ("0.45", "-0.45", r"data.csv:3: 'rt' is '-0.45': a time cannot be negative"),
         ("0.45", "fast", r"data.csv:3: 'rt' is 'fast': a number is needed"),
         ("0.45", "45", r"data.csv:3: .*time limit is shorter"),
+        ("j,0.3", "j,300", r"data.csv:4: .*this participant's times look like milliseconds"),
         ("0.", "100", r"data.csv:2: .*milliseconds"),
         ("007,2", "007,1", r"data.csv:3: .*has had that trial already"),
         ("007,2", "007,200", r"data.csv:3: .*most trial numbers are skipped"),
@@ -131,6 +136,21 @@ def test_a_response_is_checked_where_the_task_lists_none(tmp_path):
 def test_a_column_of_the_users_does_not_unscore_trials():
     data = pd.DataFrame({"participant": 1, "choice": [*"fj"], "scored": [1, 0]})
     assert na.likelihood(calls("ff"), data).scored.all()
+
+
+@pytest.mark.parametrize("name", ["episode", "step", "source", "absent", "scored", "time_limit"])
+def test_a_column_of_any_name_reaches_the_task(name):
+    rows = [{"goal_step": "ask", "answer": key, "reward": 2, name: n} for key, n in (("j", 5), ("f", 6))]
+    task = na.TableTask(rows, model=CALLER, labels=LABELS, shuffle=True)
+    data = pd.DataFrame({"participant": 1, "choice": "f", "answer": [*"fj"], name: [6, 5]})
+    trials = read_trials(read_data(data, {}), task, CALLER, labels={}, choices_only=True, timeout=None)
+    assert trials.script[name].tolist() == trials.table[name].tolist() == [6, 5]
+    assert trials.script["row"].tolist() == [1, 0]
+
+
+def test_a_timeout_in_milliseconds_is_refused(tmp_path):
+    with pytest.raises(na.NeuroactrError, match="2000 looks like milliseconds"):
+        score(tmp_path, CLEAN, timeout=2000)
 
 
 def test_fan_trials_in_another_order_need_their_cue(fan):

@@ -150,6 +150,7 @@ def test_other_columns_are_copied_with_their_types(tmp_path):
         ("stimulus,duration\nf,1\nj,soon", "trials.csv:3: 'duration' is 'soon': a number is needed"),
         ("stimulus,duration\nf,-1", "trials.csv:2: .* a time must be from 0"),
         ("stimulus,duration\nf,1500", "duration_ms"),
+        ("stimulus,stimulus_duration\nf,33", "stimulus_duration_ms"),
         ("stimulus,weight\nf,0", "above 0"),
         ("block,stimulus\n1,f\nExported on Monday", "trials.csv:3: the row has no stimulus"),
     ],
@@ -167,3 +168,8 @@ def test_a_misspelt_goal_slot_is_refused():
 def test_a_model_that_never_answers_brings_a_warning():
     with pytest.warns(ModelWarning, match="never answered"):
         assert one([{"stimulus": "f"}], PARROT)["rt"].isna().all()
+
+
+def test_numbers_in_a_goal_are_numbers_however_a_spreadsheet_wrote_them(tmp_path):
+    task = from_csv(tmp_path, "goal_n;answer\n2,5;f\n\N{MINUS SIGN}2;f\n1E-03;f\nlots;f\n")
+    assert task.design.goal == {"n": [2.5, -2, 0.001, "lots"]}
