@@ -40,7 +40,6 @@ def approach_width(
     width: Float[Tensor, " row"], height: Float[Tensor, " row"], direction: Float[Tensor, " row"]
 ) -> Float[Tensor, " row"]:
     """Return the length in pixels of the chord through a box's centre, or NaN if a side is NaN."""
-    upright = direction.cos().abs() < 1e-6
-    chord = torch.minimum(width / direction.cos().abs(), height / direction.sin().abs())
-    chord = width.where(direction.sin().abs() < 1e-6, height.where(upright, chord))
+    across, down = direction.cos().abs_(), direction.sin().abs_()
+    chord = width.where(down < 1e-6, height.where(across < 1e-6, torch.minimum(width / across, height / down)))
     return chord + 0 * (width + height)

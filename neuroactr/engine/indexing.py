@@ -33,6 +33,19 @@ def looked_up(table: Shaped[Tensor, " key"], keys: Int[Tensor, "row *item"]) -> 
     return table.expand(keys.shape[0], -1).gather(1, keys)
 
 
+def flattened(
+    data: Tensor, agents: Int[Tensor, " row"], index: Int[Tensor, "#row *entry"]
+) -> tuple[Tensor, Int[Tensor, "row *entry"]]:
+    """Return `data` with its first two axes as one, and the index along that, laid out as `index` is."""
+    if index.ndim > 1:
+        agents = agents.view(-1, *[1] * (index.ndim - 1))
+    if not lies_by_column(data):
+        return data.flatten(0, 1), index.add(agents, alpha=data.shape[1])
+    if index.ndim == 2 and not index.stride(0):  # all agents have the same entries
+        return data.T.view(-1), agents.T.add(index.T, alpha=data.shape[0]).T
+    return data.T.view(-1), agents.add(index, alpha=data.shape[0])
+
+
 def tracked(data: Tensor, values: Tensor | Scalar) -> bool:
     """Tell whether a gradient flows through a write. That of `scatter_` would keep all of `data`."""
     return data.requires_grad or (isinstance(values, Tensor) and values.requires_grad)
@@ -44,13 +57,14 @@ def scatter(data: Tensor, index: Tensor, values: Tensor | Scalar) -> None:
         data.index_fill_(0, index if index.ndim == 1 else index.reshape(-1), values)
         return
     quick = not (data.requires_grad or values.requires_grad)
-    if quick and data.ndim == index.ndim == 1 and values.shape == index.shape:
+    if quick and data.ndim == index.ndim == values.ndim == 1 and values.numel() == index.numel():
         data.scatter_(0, index, values)
         return
     shape, index = (*index.shape, *data.shape[1:]), index.reshape(-1)
-    if quick and lies_by_column(data):
-        data.T.scatter_(1, index.expand(shape[::-1]), values.expand(shape).T)
-    elif quick and data.ndim == 1:
-        data.scatter_(0, index, values.expand(shape).reshape(-1))
+    values = values if values.shape == shape else values.expand(shape)
+    if quick and data.ndim == 1:
+        data.scatter_(0, index, values.reshape(-1))
+    elif quick and shape[0] >= MANY and lies_by_column(data):
+        data.T.scatter_(1, index.expand(shape[::-1]), values.T)
     else:
-        data.index_copy_(0, index, values.expand(shape).reshape(index.shape[0], *data.shape[1:]))
+        data.index_copy_(0, index, values if values.ndim == data.ndim else values.flatten(0, -data.ndim))

@@ -15,7 +15,7 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
-from neuroactr.engine.indexing import MANY, Scalar, lies_by_column, scatter, selected, tracked
+from neuroactr.engine.indexing import MANY, Scalar, flattened, lies_by_column, scatter, selected, tracked
 
 if TYPE_CHECKING:
     from neuroactr.engine.state import State
@@ -126,7 +126,7 @@ class Rows(ABC):
 
     def full(self, value: float, *shape: int, dtype: torch.dtype | None = None) -> Tensor:
         """Return a tensor of `value` that belongs to these rows."""
-        return torch.full((self.size, *shape), value, dtype=dtype, device=self.agents.device)
+        return torch.full((self.size, *shape), value, dtype=dtype, device=self.state.device)
 
 
 class Indexed(Rows):
@@ -234,45 +234,38 @@ class Indexed(Rows):
         return data.clone() if lies_by_column(data) else data.clone(memory_format=torch.contiguous_format)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
-        if not self._whole:
-            scatter(data, self.agents, values)
-        elif isinstance(values, Tensor):
+        if not isinstance(values, Tensor):
+            data.fill_(values) if self._whole else data.index_fill_(0, self.agents, values)
+        elif self._whole:
             data.copy_(values)
         else:
-            data.fill_(values)
+            scatter(data, self.agents, values)
 
     def read_at(self, data: Tensor, index: Int[Tensor, "#row *entry"]) -> Tensor:
         # Autograd would save the index, which its owner may change.
-        if self._whole and data.ndim == 2 and index.shape[0] == self.size and not data.requires_grad:
-            if index.ndim == 2:
+        if not data.requires_grad:
+            if index.ndim == 1 and self.size < MANY:
+                return data[self.agents, index]
+            if self._whole and data.ndim == index.ndim == 2 and index.shape[0] == self.size:
                 return data.T.gather(0, index.T).T if lies_by_column(index) else data.gather(1, index)
-            if index.ndim == 1:
-                return data.gather(1, index.unsqueeze(1)).squeeze(1)
-        entries, flat = self._flat(data, index)
+        entries, flat = flattened(data, self.agents, index)
         if flat.ndim == 1:
             return entries.index_select(0, flat)
         if data.ndim == 2 and lies_by_column(flat):
             return entries.index_select(0, flat.T.view(-1)).view(flat.shape[::-1]).T
         return entries.index_select(0, flat.reshape(-1)).view(*flat.shape, *data.shape[2:])
 
-    def _flat(self, data: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
-        """Return `data` with its first two axes as one, and the index along that, laid out as `index` is."""
-        agents = self.agents if index.ndim == 1 else self.agents.view(-1, *[1] * (index.ndim - 1))
-        if lies_by_column(data):
-            return data.T.view(-1), agents.add(index, alpha=data.shape[0]) if index.ndim != 2 or index.stride(
-                0
-            ) else agents.T.add(index.T, alpha=data.shape[0]).T
-        return data.flatten(0, 1), index.add(agents, alpha=data.shape[1])
-
     def write_at(self, data: Tensor, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar) -> None:
-        alike = index.ndim == 2 == data.ndim and isinstance(values, Tensor) and values.shape == index.shape
-        if alike and self._whole and index.shape[0] == self.size and not tracked(data, values):
+        plain = isinstance(values, Tensor) and not tracked(data, values)
+        if plain and index.ndim == 1 and self.size < MANY:
+            data[self.agents, index] = values
+        elif not (isinstance(values, Tensor) and data.ndim == index.ndim == 2 and values.shape == index.shape):
+            scatter(*flattened(data, self.agents, index), values)
+        elif plain and self._whole and index.shape[0] == self.size:
             data.scatter_(1, index, values)
-            return
-        entries, flat = self._flat(data, index)
-        if alike and isinstance(values, Tensor) and lies_by_column(flat):
-            flat, values = flat.T, values.T
-        scatter(entries, flat, values)
+        else:
+            entries, flat = flattened(data, self.agents, index)
+            scatter(entries, *((flat.T, values.T) if lies_by_column(flat) else (flat, values)))
 
 
 class Masked(Rows):

@@ -24,7 +24,7 @@ class State:
 
     def __init__(self, tensors: list[Tensor], idle: Iterable["Field"] = ()) -> None:
         self.tensors = tensors
-        self.count = tensors[0].shape[0]
+        self.count, self.device = tensors[0].shape[0], tensors[0].device
         self.idle = set(idle)  # timers that the host knows no agent to have pending
 
     def select(self, agents: Int[Tensor, " agent"]) -> "State":

@@ -48,7 +48,7 @@ class Motor(StagedModule):
         super().__init__(parts)
         core = self.core
         self._devices = core.model.devices | parts.lab.devices
-        self._stages = Stages(parts, "manual", payload=4)
+        self._stages = Stages(parts, "manual", payload=3)
         self._last = core.field(0.0, 5)
         # Where the cursor and the right hand will be once every requested movement is done.
         self._cursor, self.at_mouse = core.field(0.0, 2), core.field(False)
@@ -64,6 +64,7 @@ class Motor(StagedModule):
             self._commands |= {"click-mouse": self._click, "move-cursor": self._move_cursor}
             self._commands |= {"hand-to-mouse": self._hand_to_mouse, "hand-to-home": self._hand_to_home}
         self._click_features = core.tensor([_PUNCH, _RIGHT, FINGERS.index("index"), 0, 0], torch.float32)
+        self._least_changes = core.tensor([1, 1, 1, 2, math.pi / 4], torch.float32)  # that make a feature new
         self._tabulate_keys()
 
     def _tabulate_keys(self) -> None:
@@ -217,26 +218,23 @@ class Motor(StagedModule):
         initiation = core.number("motor-initiation-time", rows)
         ready, initiated = milliseconds(core.randomized(rows, preparation)), milliseconds(initiation)
         effective, finished = milliseconds(initiation + effect), milliseconds(initiation + finish)
-        payload = rows.full(0, 4)
+        payload = self._cursor[rows].view(torch.int64).repeat(1, 3)
         payload[:, 0], payload[:, 1] = movement.effect, movement.detail
-        payload[:, 2:] = self._cursor[rows].double().view(torch.int64)
         self._stages.add(rows, ready, initiated, effective, finished, payload)
         self._last[rows] = movement.features
 
     def _new_features(self, rows: Rows, features: Float[Tensor, "row 5"]) -> Float[Tensor, " row"]:
         """Count the features that the last prepared movement does not supply."""
-        style, hand, finger, distance, direction = (features - self._last[rows]).abs().unbind(dim=1)
-        aim = (distance >= 2).float() + ((direction >= math.pi / 4) & (direction <= 7 * math.pi / 4))
-        total = features[:, 0]
-        return total.where(style > 0, (total - 1).where(hand > 0, (total - 2).where(finger > 0, aim)))
+        changes, total = (features - self._last[rows]).abs_(), features[:, 0]
+        style, hand, finger, distance, direction = (changes >= self._least_changes).unbind(dim=1)
+        aim = distance.float() + (direction & (changes[:, 4] <= 7 * math.pi / 4))
+        return total.where(style, (total - 1).where(hand, (total - 2).where(finger, aim)))
 
     def before_firing(self, everyone: Rows) -> None:
         for rows, payload in self._stages.effects(everyone):
             for effect, acting in rows.split(payload[:, 0], _CLICK + 1):
                 part = acting.pick(payload)
-                self._take_effect(
-                    acting, effect, part[:, 1], part[:, 2:].contiguous().view(torch.float64).float()
-                )
+                self._take_effect(acting, effect, part[:, 1], part[:, 2:].view(torch.float32))
 
     def _take_effect(self, rows: Rows, effect: int, detail: Codes, points: Float[Tensor, "row xy"]) -> None:
         if effect == _KEY:

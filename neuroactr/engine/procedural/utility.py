@@ -62,6 +62,7 @@ class LearnedUtilities(Utilities):
         self.utility, self._weight, self._weighted_time = (
             self._core.field(0.0, count, kind=ByColumn) for _ in range(3)
         )
+        self._one = self._core.tensor(1.0, torch.float32)
         self._rewarded = self._core.field(0)  # times count from here, which keeps float32 precise
 
     def start(self, everyone: Rows, rules: Rules) -> None:
@@ -87,7 +88,7 @@ class LearnedUtilities(Utilities):
 
     def selected(self, rows: Rows, productions: Int[Tensor, " row"]) -> None:
         rate = self._core.number("alpha", rows)
-        for field, target in ((self._weight, 1.0), (self._weighted_time, self._seconds(rows))):
+        for field, target in ((self._weight, self._one), (self._weighted_time, self._seconds(rows))):
             field.put(rows, productions, equations.learn_utility(field.at(rows, productions), target, rate))
 
     def reward(self, rows: Rows, rules: Rules, amounts: Float[Tensor, " row"]) -> None:
