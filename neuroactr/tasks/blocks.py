@@ -13,8 +13,9 @@ from neuroactr.engine.devices import largest_block
 from neuroactr.engine.run import Run
 from neuroactr.engine.state import NoRoomError
 from neuroactr.io.progress import progress_bar
+from neuroactr.tasks.cores import is_first_core, spread
 from neuroactr.tasks.sharding import Team
-from neuroactr.tasks.supervision import Supervisor
+from neuroactr.tasks.supervision import Stuck, Supervisor
 
 
 class Block(NamedTuple):
@@ -23,6 +24,7 @@ class Block(NamedTuple):
     agents: int
     firings: int
     tables: dict[str, pd.DataFrame]
+    stuck: list[Stuck]
 
 
 class _Runner:
@@ -33,16 +35,19 @@ class _Runner:
         self._run: Run | None = None
         self._most: int | None = None  # agents, once more have been found not to fit
 
-    def __call__(self, agents: Agents) -> list[Block]:
+    def __call__(self, everyone: Agents, start: int, stop: int) -> list[Block]:
+        return self._fitting(everyone.part(start, stop)) if start < everyone.count else []
+
+    def _fitting(self, agents: Agents) -> list[Block]:
         if self._most and agents.count > self._most:
-            return [block for part in agents.split(self._most) for block in self(part)]
+            return [block for part in agents.split(self._most) for block in self._fitting(part)]
         try:
             return [self._whole(agents)]
         except (NoRoomError, torch.OutOfMemoryError):
             if agents.count == 1:
                 raise
             self._run, self._most = None, agents.count // 2
-        return self(agents)
+        return self._fitting(agents)
 
     @torch.inference_mode()
     def _whole(self, agents: Agents) -> Block:
@@ -55,21 +60,25 @@ class _Runner:
         tables = {"trials": self._supervisor.collect(run.advance(watch=self._watch))}
         if log := run.engine.parts.details:
             tables["details"] = pd.DataFrame(log.columns())
-        return Block(agents.count, int(run.firings.sum()), tables)
+        return Block(agents.count, int(run.firings.sum()), tables, self._supervisor.stuck_in(run))
 
 
 def run_blocks(
-    everyone: Agents, supervisor: Supervisor, team: Team, details: bool, progress: bool
+    everyone: Agents, supervisor: Supervisor, team: Team, cores: int, details: bool, progress: bool
 ) -> Iterator[Block]:
     """Yield the blocks in the order of their agents or, in all but the first process of a team, none."""
-    rounds = -(-everyone.count // (team.size * largest_block(everyone.device)))
-    size = -(-everyone.count // (team.size * rounds))
+    at_once = team.size * cores
+    rounds = -(-everyone.count // (at_once * largest_block(everyone.device)))
+    size = -(-everyone.count // (at_once * rounds))
     with progress_bar(progress, everyone.count, "agents") as show:
-        watch = partial(supervisor.watch, show=lambda done: show(lambda: done() * team.size))
-        runner = _Runner(supervisor, details, watch)
-        for start in range(team.rank * size, rounds * team.size * size, team.size * size):
-            earlier = len(supervisor.stuck)
-            own = runner(everyone.part(start, start + size)) if start < everyone.count else []
-            for rank, (blocks, stuck) in enumerate(team.gather((own, supervisor.stuck[earlier:]))):
-                supervisor.stuck += stuck if rank else []
+
+        def show_all(done: Callable[[], float]) -> None:
+            if is_first_core():
+                show(lambda: done() * at_once)
+
+        runner = _Runner(supervisor, details, partial(supervisor.watch, show=show_all))
+        starts = range(team.rank * size, rounds * at_once * size, team.size * size)
+        for own in spread(lambda start: runner(everyone, start, start + size), starts, cores):
+            for blocks in team.gather(own):
                 yield from blocks
+        show(lambda: everyone.count)  # so that this process knows of a bar that a forked one has drawn

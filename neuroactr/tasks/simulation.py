@@ -24,8 +24,9 @@ from neuroactr.language.reader import load_model
 from neuroactr.tasks.blocks import run_blocks
 from neuroactr.tasks.catalogue import TaskLike, load_task
 from neuroactr.tasks.collection import Collection
+from neuroactr.tasks.cores import processes_for
 from neuroactr.tasks.sharding import team
-from neuroactr.tasks.supervision import Supervisor
+from neuroactr.tasks.supervision import Stuck, Supervisor
 from neuroactr.tasks.sweep import Grid
 
 ModelLike = Model | ModelBuilder | str | Path | Sequence[str | Path]
@@ -90,8 +91,11 @@ def simulate(
     everyone = Agents(model, grid.agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
     folder = None if spill is None else Path(spill)
     with team(sharded) as processes, ExitStack() as files:
-        replayed = task.maskable and not (details or model.python_functions)
-        chosen = processes.device(choose_device(device, grid.agents, replayed=replayed))
+        stateless = task.maskable and not model.python_functions  # in Python
+        chosen = processes.device(choose_device(device, grid.agents, replayed=stateless and not details))
+        cores = (
+            processes_for(grid.agents) if stateless and chosen.type == "cpu" and processes.size == 1 else 1
+        )
         began = time.perf_counter()
         supervisor, firings = Supervisor(task, grid.agents, spill=folder, collects=processes.rank == 0), 0
         tables = {
@@ -101,12 +105,13 @@ def simulate(
             "details": Collection(grid, folder and folder / "details.parquet", files),
         }
         copied = everyone.part(0, grid.agents)  # so that the caller's parameters stay on their device
-        for block in run_blocks(copied.to(chosen), supervisor, processes, details, progress):
-            firings += block.firings
+        stuck: list[Stuck] = []
+        for block in run_blocks(copied.to(chosen), supervisor, processes, cores, details, progress):
+            firings, stuck = firings + block.firings, stuck + block.stuck
             for name, table in block.tables.items():
                 tables[name].add(table, block.agents)
         trials, logged = tables["trials"].table(), tables["details"].table() if details else None
-        if processes.rank == 0 and (shortfall := supervisor.shortfall(trials)):
+        if processes.rank == 0 and (shortfall := supervisor.shortfall(trials, stuck)):
             if strict or trials.empty:
                 raise NeuroactrError(shortfall)
             warnings.warn(shortfall, ModelWarning, stacklevel=2)

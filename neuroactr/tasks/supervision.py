@@ -15,6 +15,8 @@ from neuroactr.io.errors import NeuroactrError
 _COPIES = 2  # of the results, while the blocks' tables are joined
 _PACKING = 40  # the most that Parquet can be expected to shrink them
 
+Stuck = tuple[int, str]  # how many agents, and the first
+
 
 class Supervisor(Task):
     """Stands between one simulation and its task. It sees each block of the `agents` in turn."""
@@ -26,7 +28,6 @@ class Supervisor(Task):
         self._task, self._agents, self._spill, self._unchecked = task, agents, spill, collects
         self.maskable = getattr(task, "maskable", False)
         self._collected = 0
-        self.stuck: list[tuple[int, str]] = []  # for each block with any: how many agents, and the first
 
     def stage(self, lab: Lab) -> Experiment:
         experiment, name = self._task.stage(lab), self._task.name
@@ -67,16 +68,19 @@ class Supervisor(Task):
 
     def collect(self, run: Run) -> pd.DataFrame:
         """Return the trials of a block that has run to its end."""
-        if len(stuck := (run.engine.lab.status.of(run.state) == RUNNING).nonzero()):
-            self.stuck.append((len(stuck), self._describe(run, int(stuck[0]))))
         self._collected += run.state.count
         return self._records.table(run.state)
 
-    def shortfall(self, trials: pd.DataFrame) -> str | None:
+    def stuck_in(self, run: Run) -> list[Stuck]:
+        """Describe the agents of such a block that did not finish, if there are any."""
+        stuck = (run.engine.lab.status.of(run.state) == RUNNING).nonzero()
+        return [(len(stuck), self._describe(run, int(stuck[0])))] if len(stuck) else []
+
+    def shortfall(self, trials: pd.DataFrame, stuck: list[Stuck]) -> str | None:
         """Say what is missing from the trials of all blocks, if anything is."""
         advice = "To see why, trace one agent, with --agent or `replay`."
-        if self.stuck:
-            count, first = sum(count for count, _ in self.stuck), self.stuck[0][1]
+        if stuck:
+            count, first = sum(count for count, _ in stuck), stuck[0][1]
             return (
                 f"{count:,} of {self._agents:,} agents had nothing left to do before the task ended, "
                 f"first in {first}. The model did not answer, or the task did not go on: "

@@ -54,7 +54,7 @@ class Turns:
     def trials(self) -> pd.DataFrame:
         """Return all trials that have ended, as `simulate` gives them."""
         trials = self.task.finish(self._supervisor.collect(self.run))
-        if shortfall := self._supervisor.shortfall(trials):
+        if shortfall := self._supervisor.shortfall(trials, self._supervisor.stuck_in(self.run)):
             raise NeuroactrError(shortfall)
         return trials
 

@@ -6,10 +6,11 @@ import sys
 
 import pandas as pd
 import pytest
+import torch
 
 import neuroactr as na
 from neuroactr.engine import agents, state
-from neuroactr.tasks import blocks, collection
+from neuroactr.tasks import blocks, collection, simulation
 
 TASK = na.ProbabilityLearning(trials=6)
 SWEEP = {"egs": [0.3, 2.0]}
@@ -30,6 +31,46 @@ def test_blocks_give_the_tables_of_one_batch(options, request):
     assert parts.firings == whole.firings
     if whole.details is not None:
         pd.testing.assert_frame_equal(parts.details, whole.details)
+
+
+@pytest.fixture
+def three_cores(monkeypatch):
+    monkeypatch.setattr(simulation, "processes_for", lambda agents: 3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+class TestSeveralCores:
+    def test_they_give_the_tables_of_one(self, request):
+        options = {"agents": 41, "sweep": SWEEP, "details": True}
+        whole, draws = na.simulate(TASK, **options), torch.get_rng_state()
+        request.getfixturevalue("three_cores")
+        request.getfixturevalue("small_blocks")
+        parts = na.simulate(TASK, **options)
+
+        pd.testing.assert_frame_equal(parts.trials, whole.trials)
+        pd.testing.assert_frame_equal(parts.details, whole.details)
+        assert torch.equal(torch.get_rng_state(), draws)
+
+    def test_an_error_keeps_its_message(self, three_cores):
+        model = na.parse_model(
+            "(define-model spin (sgp :dat 0) (chunk-type c n) (goal-focus (n 1)) (p again =goal> ==> =goal>))"
+        )
+        with pytest.raises(na.ModelError, match=r"^the model loops with no time passing"):
+            na.simulate(TASK, model, agents=6)
+
+    def test_a_python_function_is_called_in_the_users_own_process(self, three_cores):
+        calls = []
+        text = (
+            "(define-model once (chunk-type c n) (goal-focus (n 1)) (p note =goal> ==> !eval! (note) -goal>))"
+        )
+        with pytest.warns(na.ModelWarning):
+            na.simulate(
+                na.BuildingSticks(),
+                na.parse_model(text, functions={"note": lambda: calls.append(1)}),
+                agents=6,
+            )
+        assert len(calls) == 6
 
 
 def test_a_block_that_does_not_fit_in_memory_is_cut_until_it_does(monkeypatch):
