@@ -1,7 +1,7 @@
 """The encoding of Cassimatis and Trafton as a model file: copies of productions, and random ties."""
 
 import textwrap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from neuroactr.bayes.encoding import DONE, Encoding, with_productions
 from neuroactr.bayes.loading import NetworkLike, load_network
@@ -51,6 +51,12 @@ def _evidence_note(encoding: Encoding, observed: Observed) -> list[str]:
     return [f"A world is dropped as soon as it contradicts the evidence: {states}."] if observed else []
 
 
+def _printing(variable: str, state: str) -> dict[str, Any]:
+    """Lisp ACT-R formats the result of an `!output!` again, and would obey a `~` in a name."""
+    line = [String("~a = ~a"), String(variable), String(state)]
+    return {"!eval!": ("model-output", *line)} if "~" in variable + state else {"!output!": line}
+
+
 def _model(encoding: Encoding, copies: Copies) -> Model:
     names = encoding.names
     steps = [*(f"note-{slot}" for slot in names.slots), "noted", "kept"]
@@ -66,7 +72,7 @@ def _model(encoding: Encoding, copies: Copies) -> Model:
                 {
                     "=goal": {"step": steps[variable + 1]},
                     "+imaginal": {"world": "=world", "variable": String(node.name), "value": symbol},
-                    "!output!": [String("~a = ~a"), String(node.name), String(state)],
+                    **_printing(node.name, state),
                 },
             )
     last = {"=goal": {"step": "noted"}, "=imaginal": dict.fromkeys(("- world", "- variable", "- value"))}

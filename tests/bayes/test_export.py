@@ -44,8 +44,12 @@ def test_any_name_comes_back_as_it_was_written():
     names += ["step", "world", "free", "(;|", "lt-5", "a\nb"]
     nodes = [Node(name, names, [float(state == name) for state in names]) for name in names]
     text, _ = export_network(BayesianNetwork(nodes, name='1 "odd"\n(name)'))
-    data = run_model(parse_model(text)).data
+    outcome = run_model(parse_model(text))
+    data = outcome.data
 
-    assert [line[1:-1] for _, (line,) in data["outputs"]] == [f"{name} = {name}" for name in names]
+    # Lisp ACT-R would obey a `~` in an !output!, so such a name is printed by other means.
+    plain = [name for name in names if "~" not in name]
+    assert [line[1:-1] for _, (line,) in data["outputs"]] == [f"{name} = {name}" for name in plain]
+    assert 'a "b" ~a = a "b" ~a' in str(outcome)
     facts = [slots for slots, _ in data["final_memory"]]
     assert [fact["world"] for fact in facts] == [1] * len(names)
