@@ -4,9 +4,11 @@ import base64
 import io
 import itertools
 import math
+import warnings
 from collections.abc import Mapping
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -65,7 +67,10 @@ def plot_curves(curves: Mapping[str, pd.Series], *, x_label: str, y_label: str, 
 def data_url(figure: Figure) -> str:
     """Return a figure as an SVG data URL."""
     svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
+    # The browser draws the text, so it has the scripts that matplotlib's own font lacks.
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(svg, format="svg", metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 

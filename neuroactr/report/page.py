@@ -62,7 +62,7 @@ def _cell(value: Any) -> str:
         return str(value)
     if isinstance(value, Integral):
         return f"{int(value):,}"
-    return f"{float(value):.2g}" if 0 < abs(value) < 0.001 else f"{float(value):,.3f}"
+    return f"{float(value):.2g}" if 0 < abs(float(value)) < 0.001 else f"{float(value):,.3f}"
 
 
 def _kinds(table: pd.DataFrame) -> list[str]:

@@ -1,7 +1,11 @@
+import base64
 import re
+from xml.etree import ElementTree
 
 import pandas as pd
+import pytest
 
+from neuroactr.report.curves import plot_curves
 from neuroactr.report.page import Section, write_page
 
 
@@ -17,3 +21,10 @@ def test_numbers_go_right_and_a_small_one_keeps_its_digits(tmp_path):
 
 def test_only_a_long_table_scrolls(tmp_path):
     assert ['"table long"' in page({"a": range(rows)}, tmp_path) for rows in (20, 200)] == [False, True]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_plot_keeps_labels_in_any_script_as_text():
+    labels = ["日本語", "हिन्दी", "<b>&"]
+    url = plot_curves({"agents": pd.Series([1, 2, 3], labels)}, x_label="word", y_label="rt")
+    assert set(labels) <= {*ElementTree.fromstring(base64.b64decode(url.partition(",")[2])).itertext()}
