@@ -28,7 +28,7 @@ lint: dist
 	$(BIN)/ruff format --check .
 	$(SCRATCH); $(BIN)/python -m zipfile --extract dist/*.whl "$$work"; cd "$$work"; \
 	"$(CURDIR)/$(BIN)/mypy" --config-file "$(CURDIR)/pyproject.toml" --cache-dir "$(CURDIR)/.mypy_cache" -p neuroactr; \
-	"$(CURDIR)/$(BIN)/lint-imports" --config "$(CURDIR)/pyproject.toml" --no-cache
+	"$(CURDIR)/$(BIN)/lint-imports" "$(CURDIR)/pyproject.toml" --no-cache --no-logo
 
 check-wheel: dist
 	$(BIN)/python -m pytest tests/check_wheel.py

@@ -97,7 +97,7 @@ class TrialFit:
         for column, unknown in enumerate(self.unknowns):
             if unknown.name == "residual-spread":
                 # It is now known to be at least this. Any less would only fit the edge, at great cost.
-                self.search.low[column] = max(self.search.low[column], unknown.scale.on_line(BLUR))
+                self.search.low[column].clamp_(min=unknown.scale.on_line(BLUR))
                 self.search.put(column, unknown.scale.on_line(1.2 * BLUR))
         trials = self.study.trials
         noise = np.random.default_rng(self.study.context.seed).normal(0, BLUR, len(trials.table))
