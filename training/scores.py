@@ -97,11 +97,11 @@ def lead_over_features(predictions: dict[str, Any], known: Targets, players: pd.
         predictions[who].clamp(min=LEAST_PROBABILITY).log().double() for who in ("head", "features")
     )
     weights = {"choices": one_hot(known.choices, head.shape[1]), "probabilities": predictions["floor"]}
-    found = {}
+    found: dict[str, float] = {}
     for name, shares in weights.items():
         if shares is not None:
             leads = pd.Series((shares * (head - features)).sum(dim=1).numpy())
-            surplus = (leads - leads.mean()).groupby(players.to_numpy()).sum()
+            surplus: Any = (leads - leads.mean()).groupby(players.to_numpy()).sum()
             found |= {name: leads.mean(), f"{name}_error": surplus.sem() * len(surplus) / len(leads)}
     return found
 
