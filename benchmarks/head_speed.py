@@ -33,7 +33,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 def stand_in(shape: str, folder: str) -> str:
     """Save the config of a Llama, with a tokenizer that cuts our transcripts as finely as SmolLM2's."""
-    words = ["?", " B", " C", " even", " over", " under", " worked", " failed", *"0123456789"]
+    words = ["?", " B", " C", " over", " under", " worked", " failed", *"0123456789"]
     tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(words)}, unk_token="?"))
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
         [pre_tokenizers.Split(" ", "merged_with_next"), pre_tokenizers.Digits(individual_digits=True)]
@@ -133,7 +133,7 @@ def main() -> None:
             compare(f"LoRA, {shape}", given.agents, given.batch, method="lora", **backbone)
     if not given.shape:
         compare(
-            "LoRA", given.agents, given.batch, backbone=DEFAULT_BACKBONE, method="lora", layers=8, rank=12
+            "LoRA", given.agents, given.batch, backbone=DEFAULT_BACKBONE, method="lora", layers=4, rank=12
         )
         compare("frozen", given.agents, 256, backbone=DEFAULT_BACKBONE, method="frozen", layers=6)
 

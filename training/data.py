@@ -34,7 +34,7 @@ class Choices(LightningDataModule):
         outcome: The columns that they see afterwards.
         instructions: The text before the first trial, beside those columns.
         options: The possible choices. By default the task's, or those in the file.
-        wording: For Building Sticks looks, nearer or lengths, and for slot machines payoffs or choices.
+        wording: For Building Sticks nearer or lengths, and for slot machines payoffs or choices.
         model: A .lisp file in place of the task's own ACT-R model.
         leads_to: That model's productions for each option, such as {overshoot: [go-long]}.
         parameters: ACT-R parameters to change, such as {egs: 2}.

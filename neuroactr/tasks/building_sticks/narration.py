@@ -22,16 +22,14 @@ _MOST_PIXELS, _MOST_CLICKS = 99, 9
 class SticksNarration(Narration):
     """A few tokens a trial, as each is paid for.
 
-        looks:    C under worked3
-        nearer:   C55: under worked3
+        nearer:   C55 under worked3
         lengths:  B250 C55 T125: under worked3
 
-    The first says what the built-in model notices: which stick is clearly nearer to the target, if either.
-    The second says by how many pixels, and the third works nothing out. All end with the first strategy,
-    whether it worked, and the clicks that the trial took.
+    The first says which stick is nearer to the target, and by how many pixels. The second works nothing out.
+    Both end with the first strategy, whether it worked, and the clicks that the trial took.
     """
 
-    wording: Literal["looks", "nearer", "lengths"] = "nearer"
+    wording: Literal["nearer", "lengths"] = "nearer"
 
     instructions = "Sticks: B goes over, C under.\n"
     situation_columns = Problem._fields
@@ -60,8 +58,6 @@ class SticksNarration(Narration):
         if self.wording == "lengths":
             return f"B{round(trial['b'])} C{round(trial['c'])} T{round(trial['target']):03d}:"
         lead = round(_lead(trial))
-        if self.wording == "looks":
-            return " B" if lead > CLEAR_MARGIN else " C" if lead < -CLEAR_MARGIN else " even"
         return f" {'B' if lead > 0 else 'C'}{min(abs(lead), _MOST_PIXELS):02d}"
 
     def word(self, option: str) -> str:
@@ -75,7 +71,7 @@ class SticksNarration(Narration):
     def features(self, trials: pd.DataFrame) -> Float[np.ndarray, "trial feature"]:
         """Return lengths, and counts and clicks of each kind of earlier trial, apart for each present look.
 
-        A look is which stick is clearly nearer. The baseline is told that, whatever the wording.
+        A look is which stick is clearly nearer. The baseline is told the margin, and the head is not.
         """
         lead = _lead(trials).to_numpy()
         look = 1 + (lead > CLEAR_MARGIN) - (lead < -CLEAR_MARGIN)
