@@ -1,0 +1,17 @@
+;; Walks round a ring of letters by retrieval, and compiles the steps into rules of their own.
+(clear-all)
+(define-model alphabet
+  (sgp :esc t :epl t :ul t :egs 0.3 :ans 0.2 :lf 0.3 :rt -2 :alpha 0.2)
+  (chunk-type link letter after)
+  (chunk-type walk at step)
+  (define-chunks (a) (b) (c) (d) (e) (f) (g) (h) (ask) (wait) (check))
+  (add-dm (letter a after b) (letter b after c) (letter c after d) (letter d after e)
+    (letter e after f) (letter f after g) (letter g after h) (letter h after a))
+  (goal-focus (at a step ask))
+  (p ask =goal> step ask at =letter ==> =goal> step wait +retrieval> letter =letter)
+  (p advance =goal> step wait =retrieval> after =next ==> =goal> step check at =next)
+  (p retry =goal> step wait ?retrieval> buffer failure ==> =goal> step ask)
+  (p go-on =goal> step check - at a ==> =goal> step ask)
+  (p lap =goal> step check at a ==> +goal> at a step ask)
+  (spp (ask advance go-on lap) :u 5)
+  (spp lap :reward 8))
