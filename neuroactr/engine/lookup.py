@@ -24,8 +24,10 @@ class Lookup:
         self._values = core.tensor([*(entries[key] for key in keys), default], dtype)
 
     def __call__(self, keys: Int[Tensor, "..."]) -> Tensor:
-        position = torch.searchsorted(self._keys, keys.contiguous())
-        return self._values.take(position).where(self._keys.take(position) == keys, self._default)
+        flat = keys.reshape(-1)
+        position = torch.searchsorted(self._keys, flat.contiguous())
+        found = self._keys.index_select(0, position) == flat
+        return self._values.index_select(0, position).where(found, self._default).view(keys.shape)
 
 
 class ValueLookup(Lookup):

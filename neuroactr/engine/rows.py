@@ -168,10 +168,10 @@ class Indexed(Rows):
         return int(np.count_nonzero(holds.numpy())) if holds.is_cpu else holds.count_nonzero()
 
     def occupied(self, holds: Bool[Tensor, "row item"]) -> Int[Tensor, " kept"] | None:
-        if self.size < MANY:
+        if holds.numel() < 8 * MANY:
             return None
         kept = holds.view(torch.uint8).amax(dim=0).nonzero().view(-1)
-        return kept if len(kept) else kept.new_zeros(1)
+        return None if len(kept) == holds.shape[1] else kept if len(kept) else kept.new_zeros(1)
 
     @property
     def are_all(self) -> bool:

@@ -10,17 +10,19 @@ from neuroactr.equations.parameters import PerAgent, across
 LEAST_AGE = 0.05
 
 
-def _strength(
+def strength(
     ages: Float[Tensor, "agent chunk use"], used: Bool[Tensor, "agent chunk use"], decay: PerAgent
 ) -> Float[Tensor, "agent chunk"]:
+    """Return sum_j t_j ** -d, of which base-level activation is the logarithm."""
     # Mask before the power: a NaN in a discarded entry would still reach the gradient.
     terms = ages.where(used, 1.0).clamp(min=LEAST_AGE) ** -across(decay, ages)
     return terms.where(used, 0.0).sum(dim=-1)
 
 
-def _log(strength: Tensor) -> Tensor:
-    present = strength > 0
-    return strength.where(present, 1.0).log().where(present, -torch.inf)
+def log_strength(total: Float[Tensor, "agent chunk"]) -> Float[Tensor, "agent chunk"]:
+    """Return the logarithm of a `strength`. That of 0 is -inf, and passes no gradient."""
+    present = total > 0
+    return total.where(present, 1.0).log().where(present, -torch.inf)
 
 
 def base_level(
@@ -31,7 +33,7 @@ def base_level(
     `ages` is t_j where `used`; `decay` is d (`:bll`). A chunk with no uses gets -inf and passes
     no gradient.
     """
-    return _log(_strength(ages, used, decay))
+    return log_strength(strength(ages, used, decay))
 
 
 def optimized_base_level(
@@ -42,7 +44,7 @@ def optimized_base_level(
     `count` is the number of uses n, and `lifetime` the time L since the chunk was made.
     """
     decay = across(decay, count)
-    return _log(count / (1 - decay)) - decay * lifetime.clamp(min=LEAST_AGE).log()
+    return log_strength(count / (1 - decay)) - decay * lifetime.clamp(min=LEAST_AGE).log()
 
 
 def hybrid_base_level(
@@ -61,7 +63,7 @@ def hybrid_base_level(
     oldest = ages.where(used, 0.0).amax(dim=-1)
     growth = lifetime.clamp(min=1e-9) ** rise - oldest.clamp(min=1e-9) ** rise
     approximated = older * growth / (rise * (lifetime - oldest).clamp(min=LEAST_AGE))
-    return _log(_strength(ages, used, decay) + approximated)
+    return log_strength(strength(ages, used, decay) + approximated)
 
 
 def associative_strength(

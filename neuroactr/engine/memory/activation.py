@@ -12,6 +12,7 @@ from neuroactr.engine.buffers import Buffer
 from neuroactr.engine.core import Core
 from neuroactr.engine.memory.attributes import UNUSED_AGE, History, Standing
 from neuroactr.engine.memory.candidates import Candidates
+from neuroactr.engine.memory.references import exact_base_level
 from neuroactr.engine.memory.similarity import PairTable, Similarities, unless_nan
 from neuroactr.engine.memory.store import OUTSIDE, Memory
 from neuroactr.engine.requests import Request
@@ -94,15 +95,14 @@ class Activation:
         return levels
 
     def _learned(self, found: Candidates, history: History) -> Activations:
-        decay, count = self._core.number("bll", found.rows), found.get(history.count)
-        lifetime = history.ages(history.created, found.get, found.rows)
+        decay = self._core.number("bll", found.rows)
+        if not self._core.has("ol"):
+            return exact_base_level(found, history, decay)
+        count, lifetime = found.get(history.count), history.ages(history.created, found.get, found.rows)
         if not history.references:
             return equations.optimized_base_level(count, lifetime, decay)
         ages = history.ages(history.references, found.get, found.rows)
-        used = ages < UNUSED_AGE
-        if self._core.has("ol"):
-            return equations.hybrid_base_level(ages, used, count, lifetime, decay)
-        return equations.base_level(ages, used, decay)
+        return equations.hybrid_base_level(ages, ages < UNUSED_AGE, count, lifetime, decay)
 
     def _spreading(self, found: Candidates) -> Activations:
         rows = found.rows

@@ -8,6 +8,7 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
+from neuroactr.engine.indexing import looked_up
 from neuroactr.engine.memory.attributes import Attribute, widened
 from neuroactr.engine.memory.shared import Pool
 from neuroactr.engine.memory.store import OUTSIDE, Memory
@@ -61,7 +62,8 @@ def find_candidates(
     )
     keys = [] if partial else [line.name for line in always if line.modifier == "=" and line.name in filled]
     pool, key = memory.shared.pool(filled, keys)
-    for part in rows.pieces(pool.widest + memory.fingerprint.width(rows.state)):
+    depth = references.shared.shape[1] if (references := memory.history and memory.history.references) else 1
+    for part in rows.pieces(depth * pool.widest + memory.fingerprint.width(rows.state)):
         picked = request.pick(part)
         lines = [_hard(line) for line in picked.tests] if partial else picked.tests
         keyed = next(
@@ -87,17 +89,25 @@ def _search(memory: Memory, rows: Rows, lines: list[Line], pool: Pool, keyed: Li
             in_range = in_range & line.admits(held)
     least = 0 if pool.widest else 1  # so that there is always a candidate, if only padding
     if not (width := memory.width(rows, least)):
+        shared, in_range = _without_padding(rows, shared, in_range)
         return Candidates(rows, shared, None, in_range)
     own_rows, own = _own(memory, rows, lines, width)
     if memory.history and pool.widest:
         # An agent's own copy of a shared chunk has the true history, so the shared one drops out.
-        position = pool.position.take(memory.shared.row_of(memory.name.own.at(rows, own_rows)))
+        position = looked_up(pool.position, memory.shared.row_of(memory.name.own.at(rows, own_rows)))
         spare = in_range.shape[1]
-        position = (position - start).where(own & (position >= 0), spare)
-        in_range = torch.nn.functional.pad(in_range, (0, 1)).scatter_(1, position.clamp(0, spare), False)[
-            :, :-1
-        ]
+        position = (position - start).where(own & (position >= 0), spare).clamp_(0, spare)
+        in_range = torch.nn.functional.pad(in_range, (0, 1)).scatter_(1, position, False)[:, :-1]
+    shared, in_range = _without_padding(rows, shared, in_range)
     return Candidates(rows, shared, own_rows, torch.cat([in_range, own], dim=1))
+
+
+def _without_padding(
+    rows: Rows, shared: Int[Tensor, "#row shared"], eligible: Bool[Tensor, "row shared"]
+) -> tuple[Int[Tensor, "#row fewer"], Bool[Tensor, "row fewer"]]:
+    """Drop the places in which no agent has an eligible chunk, if that pays."""
+    kept = rows.occupied(eligible)
+    return (shared, eligible) if kept is None else (shared[:, kept], eligible[:, kept])
 
 
 def _own(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from jaxtyping import Int
 from torch import Tensor
@@ -45,9 +46,10 @@ class Memo:
         position = torch.searchsorted(self._keys, keys)
         new = rows.where(self._keys.index_select(0, position) != keys)
         if asking := new.on_host():
-            found = dict(zip(*(asking.pick(new.pick(each)).tolist() for each in (keys, cases)), strict=True))
-            answers = keys.new_tensor([answer(case) for case in found.values()])
-            self._keys, order = torch.cat([self._keys, keys.new_tensor(list(found))]).sort()
+            asked, detailed = (asking.pick(new.pick(each)) for each in (keys, cases))
+            firsts = torch.as_tensor(np.sort(np.unique(asked.cpu(), return_index=True)[1]), device=keys.device)
+            answers = keys.new_tensor([answer(case) for case in detailed[firsts].tolist()])
+            self._keys, order = torch.cat([self._keys, asked[firsts]]).sort()
             self._answers = torch.cat([self._answers, answers]).index_select(0, order)
             position = torch.searchsorted(self._keys, keys)
         return self._answers.index_select(0, position)
