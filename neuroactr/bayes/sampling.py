@@ -19,6 +19,7 @@ from neuroactr.bayes.worlds import Drawn, Entries, Leanings, Worlds, first_state
 from neuroactr.engine.devices import block_size
 
 _BLOCK_SLOTS, _SMALLEST_BLOCK = 128, 2048  # worlds of more slots than this come in smaller blocks
+_GPU_BYTES = 20_000  # for each world of at most that many slots
 # Adaptation may use this share of the worlds, in this many rounds of these sizes.
 _ADAPTING, _ROUNDS, _SMALLEST_ROUND, _LARGEST_ROUND = 0.25, 10, 500, 16_384
 _EFFICIENT = 0.4  # the share of worlds that are effective
@@ -94,7 +95,9 @@ class Sampler:
     def run(self, watch: Callable[[int], None]) -> Tally:
         """Simulate the worlds, and return the tally of all but those that only served adaptation."""
         mixture, tally = self._adapt() if self._leanings else (self._first, self._new_tally())
-        most = block_size(self._device) * _BLOCK_SLOTS // max(len(self._network.nodes), _BLOCK_SLOTS)
+        most = (
+            block_size(self._device, _GPU_BYTES) * _BLOCK_SLOTS // max(len(self._network.nodes), _BLOCK_SLOTS)
+        )
         while left := self._count - self._worlds.drawn:
             count = math.ceil(left / math.ceil(left / max(most, _SMALLEST_BLOCK)))
             tally.add(self._weighted(mixture, count).drawn if self._weighs else self._worlds.draw(count))

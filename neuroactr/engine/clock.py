@@ -19,7 +19,7 @@ LONG_AGO = -NEVER
 SITTING_OUT = NEVER + 1  # an instant at which no event is due, and after which none is
 Milliseconds = int | Int[Tensor, " row"]
 
-_LONGEST = float(1 << 50)  # an infinite latency must still fit the clock
+_LONGEST = float(1 << 50)  # an infinite or undefined latency must still fit the clock
 
 
 @overload
@@ -29,7 +29,7 @@ def milliseconds(seconds: Tensor) -> Int[Tensor, " row"]: ...
 def milliseconds(seconds: PerAgent) -> Milliseconds:
     """Round a duration as ACT-R does: in 32-bit floats, halves to even."""
     if isinstance(seconds, Tensor):
-        return (seconds.detach().float() * 1000).round().clamp(max=_LONGEST).long()
+        return (seconds.detach().float() * 1000).round_().nan_to_num_(_LONGEST).clamp_(max=_LONGEST).long()
     return _rounded(seconds)
 
 
@@ -140,4 +140,6 @@ class Clock:
         """Return the time of each agent's next event, or `NEVER`."""
         timers = self.model_timers + self.task_timers if timers is None else timers
         times = [timer.due.of(state) for timer in timers if timer.due not in state.idle]
+        if len(times) > 3 and not times[0].is_cpu:
+            return torch.stack(times).amin(dim=0)  # in two kernels
         return functools.reduce(torch.minimum, times) if times else timers[0].due.of(state)

@@ -9,7 +9,6 @@ from neuroactr.io.errors import NeuroactrError
 
 # A GPU spends its time launching kernels until the batch is large.
 _GPU_AGENTS, _GPU_AGENTS_REPLAYED = 50_000, 10_000
-_GPU_BYTES = 80_000  # of the card for each agent
 _THREADED_ELEMENTS = 5_000_000
 
 
@@ -30,16 +29,14 @@ def threads_for(elements: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
-def block_size(device: torch.device) -> int:
-    """Return how many agents to run at once: enough to repay each call, and few enough to suit the cache."""
-    return 16_384 if device.type == "cpu" else 262_144
+def block_size(device: torch.device, gpu_bytes: int = 300_000) -> int:
+    """Return how many agents to run at once: enough to repay each call, and few enough to suit a CPU's cache.
 
-
-def largest_block(device: torch.device) -> int:
-    """As `block_size`, for a caller that keeps no gradient, and tries fewer agents if they do not fit."""
-    if device.type == "cpu":
-        return block_size(device)
-    return torch.cuda.get_device_properties(device).total_memory // _GPU_BYTES
+    A GPU takes as many as it has `gpu_bytes` for. The default leaves room for gradients.
+    """
+    return (
+        16_384 if device.type == "cpu" else torch.cuda.get_device_properties(device).total_memory // gpu_bytes
+    )
 
 
 def choose_device(name: str | torch.device, agents: int, *, replayed: bool = False) -> torch.device:

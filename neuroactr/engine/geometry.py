@@ -41,5 +41,7 @@ def approach_width(
 ) -> Float[Tensor, " row"]:
     """Return the length in pixels of the chord through a box's centre, or NaN if a side is NaN."""
     across, down = direction.cos().abs_(), direction.sin().abs_()
-    chord = width.where(down < 1e-6, height.where(across < 1e-6, torch.minimum(width / across, height / down)))
+    chord = width.where(
+        down < 1e-6, height.where(across < 1e-6, torch.minimum(width / across, height / down))
+    )
     return chord + 0 * (width + height)

@@ -4,6 +4,7 @@ A table *lies by column* if neighbouring agents are neighbours in memory. Work o
 along them, and not along a row of a few items, so results are laid out as their inputs are.
 """
 
+import torch
 from jaxtyping import Int, Shaped
 from torch import Tensor
 
@@ -15,6 +16,13 @@ MANY = 512  # agents, for whom an element saved matters more than a call
 def lies_by_column(data: Tensor) -> bool:
     """Tell whether a tensor has two axes, and its agents are next to each other in memory."""
     return data.ndim == 2 and (strides := data.stride())[0] < strides[1]
+
+
+def copied(data: Tensor) -> Tensor:
+    """Return a copy, which lies by column if `data` does."""
+    return data.clone(
+        memory_format=torch.preserve_format if lies_by_column(data) else torch.contiguous_format
+    )
 
 
 def selected(data: Tensor, rows: Int[Tensor, " row"]) -> Tensor:

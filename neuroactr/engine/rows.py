@@ -15,7 +15,16 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
-from neuroactr.engine.indexing import MANY, Scalar, flattened, lies_by_column, scatter, selected, tracked
+from neuroactr.engine.indexing import (
+    MANY,
+    Scalar,
+    copied,
+    flattened,
+    lies_by_column,
+    scatter,
+    selected,
+    tracked,
+)
 
 if TYPE_CHECKING:
     from neuroactr.engine.state import State
@@ -231,7 +240,7 @@ class Indexed(Rows):
             return data.clone() if self._whole else data.index_select(0, self.agents)
         if not self._whole:
             return selected(data, self.agents)
-        return data.clone() if lies_by_column(data) else data.clone(memory_format=torch.contiguous_format)
+        return copied(data)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
         if not isinstance(values, Tensor):
@@ -259,7 +268,9 @@ class Indexed(Rows):
         plain = isinstance(values, Tensor) and not tracked(data, values)
         if plain and index.ndim == 1 and self.size < MANY:
             data[self.agents, index] = values
-        elif not (isinstance(values, Tensor) and data.ndim == index.ndim == 2 and values.shape == index.shape):
+        elif not (
+            isinstance(values, Tensor) and data.ndim == index.ndim == 2 and values.shape == index.shape
+        ):
             scatter(*flattened(data, self.agents, index), values)
         elif plain and self._whole and index.shape[0] == self.size:
             data.scatter_(1, index, values)
@@ -311,7 +322,7 @@ class Masked(Rows):
         return Indexed(self.state, self.agents).where(self.mask)
 
     def read(self, data: Tensor) -> Tensor:
-        return data.clone(memory_format=torch.contiguous_format)
+        return copied(data)
 
     def write(self, data: Tensor, values: Tensor | Scalar) -> None:
         if isinstance(values, Tensor):

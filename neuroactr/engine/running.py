@@ -21,7 +21,7 @@ from neuroactr.io.progress import progress_bar
 from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.model import Model
 
-_NEVER_FILLED = ("manual", "vocal", "imaginal-action")
+NEVER_FILLED = ("manual", "vocal", "imaginal-action")
 _ELEMENTS = 1 << 20  # that are summarised at once
 _ENDINGS = {
     "no-events": "Stopped because no events left to process",
@@ -89,9 +89,7 @@ def describe_agent(run: Run) -> Outcome:
         "end_time": run.time.item(),
         "end_reason": reason,
         **{key: getattr(log, key) for key in ("fired", "retrievals", "outputs", "actions")},
-        "final_buffers": {
-            name: trace.buffer(everyone, name) for name in BUFFERS if name not in _NEVER_FILLED
-        },
+        "final_buffers": {name: trace.buffer(everyone, name) for name in BUFFERS if name not in NEVER_FILLED},
         "final_memory": trace.memory(everyone),
         "utilities": None
         if utilities is None

@@ -12,11 +12,11 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+from neuroactr.engine import keyboard
 from neuroactr.engine.clock import in_seconds, milliseconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.display import Display, Item
 from neuroactr.engine.lookup import ValueLookup
-from neuroactr.engine.modules import keyboard
 from neuroactr.engine.noise import derive
 from neuroactr.engine.records import Kind, Records
 from neuroactr.engine.rows import Rows

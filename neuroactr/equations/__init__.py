@@ -9,9 +9,9 @@ from neuroactr.equations.activation import (
     hybrid_base_level,
     log_strength,
     optimized_base_level,
-    strength,
     partial_matching,
     spreading_activation,
+    strength,
 )
 from neuroactr.equations.blending import blend, blended_activation, blending_errors, blending_weights
 from neuroactr.equations.choice import Noise, add_noise, choice_probabilities, noisy_threshold, select
@@ -40,11 +40,10 @@ __all__ = [
     "hybrid_base_level",
     "latency_activation",
     "learn_utility",
+    "log_strength",
     "noise_log_density",
     "noisy_threshold",
-    "log_strength",
     "optimized_base_level",
-    "strength",
     "partial_matching",
     "residual_log_density",
     "residual_log_share",
@@ -54,5 +53,6 @@ __all__ = [
     "reward_utility",
     "select",
     "spreading_activation",
+    "strength",
     "winning_log_density",
 ]

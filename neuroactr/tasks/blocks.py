@@ -9,13 +9,15 @@ import torch
 from torch import Tensor
 
 from neuroactr.engine.agents import Agents
-from neuroactr.engine.devices import largest_block
+from neuroactr.engine.devices import block_size
 from neuroactr.engine.run import Run
 from neuroactr.engine.state import NoRoomError
 from neuroactr.io.progress import progress_bar
 from neuroactr.tasks.cores import is_first_core, spread
 from neuroactr.tasks.sharding import Team
 from neuroactr.tasks.supervision import Stuck, Supervisor
+
+_GPU_BYTES = 40_000  # for each agent. A block that does not fit is halved.
 
 
 class Block(NamedTuple):
@@ -68,7 +70,7 @@ def run_blocks(
 ) -> Iterator[Block]:
     """Yield the blocks in the order of their agents or, in all but the first process of a team, none."""
     at_once = team.size * cores
-    rounds = -(-everyone.count // (at_once * largest_block(everyone.device)))
+    rounds = -(-everyone.count // (at_once * block_size(everyone.device, _GPU_BYTES)))
     size = -(-everyone.count // (at_once * rounds))
     with progress_bar(progress, everyone.count, "agents") as show:
 

@@ -4,7 +4,9 @@ A step is thousands of small calls, which threads cannot share. So each core get
 """
 
 import multiprocessing
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
 
@@ -41,6 +43,17 @@ class _Work(Dataset, Generic[_Result]):
             return error  # for the loader would put a traceback in its message
 
 
+def _end_with_parent(worker: int) -> None:
+    """Have this process go if its parent is killed, or it would wait for ever to hand over its result."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
 def spread(work: Callable[[int], _Result], items: Sequence[int], processes: int) -> Iterator[_Result]:
     """Yield the result for each item, in order."""
     if processes == 1:
@@ -55,8 +68,17 @@ def spread(work: Callable[[int], _Result], items: Sequence[int], processes: int)
         multiprocessing_context="fork",
         generator=torch.Generator(),  # or it would draw from the user's
         prefetch_factor=1,
+        worker_init_fn=_end_with_parent,
     )
-    for result in loader:
-        if isinstance(result, NeuroactrError):
-            raise result
-        yield result
+    try:
+        for result in loader:
+            if isinstance(result, NeuroactrError):
+                raise result
+            yield result
+    except RuntimeError as error:
+        if not str(error).startswith("DataLoader worker"):
+            raise
+        raise NeuroactrError(
+            "a process of this simulation was killed, perhaps for want of memory. "
+            "Set OMP_NUM_THREADS to use fewer at once."
+        ) from None

@@ -112,7 +112,7 @@ def test_a_state_that_no_world_reached_has_an_error_and_a_settled_one_has_none()
 
 def test_worlds_do_not_depend_on_the_blocks(garden_file, monkeypatch):
     whole = infer(garden_file, {"rain": "no"}, worlds=9001, method="drop")
-    monkeypatch.setattr("neuroactr.bayes.sampling.block_size", lambda device: 1)
+    monkeypatch.setattr("neuroactr.bayes.sampling.block_size", lambda *_: 1)
     assert infer(garden_file, {"rain": "no"}, worlds=9001, method="drop").posteriors == whole.posteriors
     assert (
         infer(garden_file, {"rain": "no"}, worlds=9001, method="drop", seed=1).posteriors != whole.posteriors

@@ -18,7 +18,7 @@ SWEEP = {"egs": [0.3, 2.0]}
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "largest_block", lambda device: 16)
+    monkeypatch.setattr(blocks, "block_size", lambda *_: 16)
 
 
 @pytest.mark.parametrize("options", [{}, {"sweep": SWEEP}, {"details": True}], ids=str)

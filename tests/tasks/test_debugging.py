@@ -24,7 +24,7 @@ RECALL = na.parse_model(
 def test_a_replayed_agent_does_what_it_did_in_any_block_of_the_batch(task, monkeypatch):
     parameters = {"dat": torch.linspace(0.04, 0.1, 11)}
     whole = na.simulate(task, agents=11, seed=3, parameters=parameters).trials
-    monkeypatch.setattr("neuroactr.tasks.blocks.largest_block", lambda device: 4)
+    monkeypatch.setattr("neuroactr.tasks.blocks.block_size", lambda *_: 4)
     pd.testing.assert_frame_equal(na.simulate(task, agents=11, seed=3, parameters=parameters).trials, whole)
     for agent in (0, 9):
         run = na.replay(task, agent=agent, seed=3, parameters=parameters)

@@ -7,11 +7,11 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+from neuroactr.engine import keyboard
 from neuroactr.engine.clock import milliseconds
 from neuroactr.engine.geometry import approach_width, degrees, polar
+from neuroactr.engine.keyboard import FINGERS, HANDS
 from neuroactr.engine.lookup import ValueLookup
-from neuroactr.engine.modules import keyboard
-from neuroactr.engine.modules.keyboard import FINGERS, HANDS
 from neuroactr.engine.modules.locations import point_of
 from neuroactr.engine.modules.stages import StagedModule, Stages
 from neuroactr.engine.parts import Parts

@@ -47,7 +47,9 @@ class Memo:
         new = rows.where(self._keys.index_select(0, position) != keys)
         if asking := new.on_host():
             asked, detailed = (asking.pick(new.pick(each)) for each in (keys, cases))
-            firsts = torch.as_tensor(np.sort(np.unique(asked.cpu(), return_index=True)[1]), device=keys.device)
+            firsts = torch.as_tensor(
+                np.sort(np.unique(asked.cpu(), return_index=True)[1]), device=keys.device
+            )
             answers = keys.new_tensor([answer(case) for case in detailed[firsts].tolist()])
             self._keys, order = torch.cat([self._keys, asked[firsts]]).sort()
             self._answers = torch.cat([self._answers, answers]).index_select(0, order)
