@@ -12,7 +12,7 @@ from lightning.pytorch.utilities import rank_zero_only
 
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import OutputFolder, output_folder
+from neuroactr.io.folders import OutputFolder, output_folder
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME, checkpoint_file, read_checkpoint
 from neuroactr.training.data import Choices
 from neuroactr.training.metrics import WandbMode

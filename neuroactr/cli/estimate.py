@@ -9,7 +9,7 @@ from neuroactr.cli.options import add_agent_options, agent_options, given_functi
 from neuroactr.cli.parsing import add_folder_options, add_task_arguments, command_parser
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import output_folder
+from neuroactr.io.folders import output_folder
 
 _LISTS = {
     "free": "The parameters to fit, by their ACT-R names. Shared, unless a list below has them.",

@@ -14,7 +14,8 @@ from neuroactr.cli.exports import export_path, write_export
 from neuroactr.cli.options import agent_options
 from neuroactr.cli.parsing import command_parser
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import output_folder, to_json
+from neuroactr.io.folders import output_folder
+from neuroactr.io.output import to_json
 
 if TYPE_CHECKING:
     from neuroactr.bayes.export import Export

@@ -7,7 +7,7 @@ from jsonargparse import Namespace
 from neuroactr.cli.options import add_agent_options, agent_options, given_functions, plain_messages
 from neuroactr.cli.parsing import add_folder_options, command_parser
 from neuroactr.io.arguments import Parser
-from neuroactr.io.output import output_folder
+from neuroactr.io.folders import output_folder
 
 if TYPE_CHECKING:
     from neuroactr.ordering.results import Ordering

@@ -3,7 +3,7 @@
 from neuroactr.cli.head_options import add_head_options, given_head
 from neuroactr.cli.options import plain_messages
 from neuroactr.cli.parsing import add_folder_options, command_parser
-from neuroactr.io.output import output_folder
+from neuroactr.io.folders import output_folder
 
 _MOST_FOR_COMPARISON = {"agents": 2000, "untuned backbone": 100}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.output import saved_trials
+from neuroactr.io.folders import saved_trials
 from neuroactr.io.tables import column_name, numbers, read_table, refuse, source_of, tidy_table, time_unit
 from neuroactr.io.text import user_path
 

@@ -12,7 +12,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from neuroactr.engine.modules import keyboard
+from neuroactr.engine import keyboard
 from neuroactr.engine.networks import vocabulary
 from neuroactr.engine.task import Task, response_name
 from neuroactr.estimation.data import read_seconds
@@ -98,22 +98,26 @@ def read_trials(
         choice=table["choice"].mask(late), rt=np.nan if choices_only else table["rt"].mask(late)
     )
     timed = bool(table["rt"].notna().any())
-    limits = numbers(script, "TIME_LIMIT", allow_missing=True) if "TIME_LIMIT" in script else np.nan
-    table = table.assign(TIME_LIMIT=limits).fillna({"TIME_LIMIT": math.inf})
-    advice = "the trial's time limit is shorter. To count slow responses as time-outs, give --timeout"
-    refuse(table, "rt", table["rt"] > table["TIME_LIMIT"], advice)
-    free = flags(script, "SCORED").fillna(True) if "SCORED" in script else True
-    table = table.assign(
-        TIME_LIMIT=table["TIME_LIMIT"].clip(upper=timeout), SCORED=(~table["missing"] & free).astype(bool)
-    )
-    if not (table["SCORED"] & table["choice"].notna()).any():
-        raise NeuroactrError(f"{source_of(table)}: no trial has a response to score.")
+    table = _with_scoring(table, script, timeout)
     if "choice_2" in table:
         warnings.warn("only the first response of each trial is scored.", ModelWarning, stacklevel=2)
     options = tuple(dict.fromkeys([*task.options, *choices.dropna().unique()]))
     keys = {label: key for key, label in task.labels.items()}
     script = script.assign(choice=script["choice"].replace(keys))
     return Trials(follower, table, script, options, tuple(keys.get(name, name) for name in options), timed)
+
+
+def _with_scoring(table: pd.DataFrame, script: pd.DataFrame, timeout: float | None) -> pd.DataFrame:
+    """Add each trial's `TIME_LIMIT`, and whether it is `SCORED`."""
+    limits = numbers(script, "TIME_LIMIT", allow_missing=True) if "TIME_LIMIT" in script else np.nan
+    table = table.assign(TIME_LIMIT=limits).fillna({"TIME_LIMIT": math.inf})
+    advice = "the trial's time limit is shorter. To count slow responses as time-outs, give --timeout"
+    refuse(table, "rt", table["rt"] > table["TIME_LIMIT"], advice)
+    free = flags(script, "SCORED").fillna(True) if "SCORED" in script else True
+    scored = (~table["missing"] & free).astype(bool)
+    if not (scored & table["choice"].notna()).any():
+        raise NeuroactrError(f"{source_of(table)}: no trial has a response to score.")
+    return table.assign(TIME_LIMIT=table["TIME_LIMIT"].clip(upper=timeout), SCORED=scored)
 
 
 def _check_timeout(timeout: float, times: pd.Series | None) -> None:

@@ -21,7 +21,8 @@ _SEPARATORS = (",", "\t", ";", "|", " ")
 _HEADER_SEARCH_ROWS = 50
 _TOTAL = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
-Row = tuple[int, list[str]]  # its line from 1, and its stripped cells
+# Its line from 1, and its stripped cells. Lists would keep the garbage collector busy for seconds.
+Row = tuple[int, tuple[str, ...]]
 
 
 def column_name(name: object) -> str:
@@ -86,15 +87,16 @@ def _table(path: Path, rows: Sequence[Row], remedy: str) -> pd.DataFrame:
     body = [(line, cells) for line, cells in body if cells != header]  # as in files joined end to end
     if len(body) > 1 and _is_total(*(cells for _, cells in body[-2:])):
         raise NeuroactrError(f"{path}:{body[-1][0]}: the last row seems to sum up the others. Remove it.")
-    return pd.DataFrame(
-        [[cell or None for cell in cells[:width]] + [None] * (width - len(cells)) for _, cells in body],
+    table = pd.DataFrame(
+        [cells[:width] + ("",) * (width - len(cells)) for _, cells in body],
         columns=header,
         index=pd.Index([f"{path}:{line}" for line, _ in body], name="place"),
         dtype="string",
     )
+    return table.replace("", pd.NA)
 
 
-def _is_total(above: list[str], last: list[str]) -> bool:
+def _is_total(above: Sequence[str], last: Sequence[str]) -> bool:
     """Tell a total from a trial with the word `total`, by the cells that it leaves empty."""
     filled = [*filter(None, last)]
     return bool(_TOTAL.fullmatch(filled[0])) and len(filled) < sum(map(bool, above))
@@ -104,7 +106,7 @@ def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
     """Yield each row that is not empty, nor a Markdown fence that was pasted with the table."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
     for row in reader:
-        cells = [cell.strip() for cell in row]
+        cells = tuple(map(str.strip, row))
         if any(cells) and not (len(cells) == 1 and cells[0].startswith("```")):
             yield reader.line_num, cells
 
@@ -135,7 +137,7 @@ def _sheet_rows(sheet: calamine.CalamineSheet, merged: Iterable[Sequence[tuple[i
         if top >= first_row and 0 <= (column := left - first_column) < sheet.width:
             for above, cells in itertools.pairwise(rows[top - first_row : bottom - first_row + 1]):
                 cells[column] = above[column] if any(cells) else ""
-    return [(line, cells) for line, cells in enumerate(rows, start=first_row + 1) if any(cells)]
+    return [(line, tuple(cells)) for line, cells in enumerate(rows, start=first_row + 1) if any(cells)]
 
 
 def _cell_text(cell: Any) -> str:

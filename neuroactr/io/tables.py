@@ -28,24 +28,22 @@ _FLAGS = {
 }
 
 
-def read_table(
-    path: str | Path, *, required: Sequence[str] = (), expected: Sequence[str] = ()
-) -> pd.DataFrame:
+def read_table(path: str | Path, *, expected: Sequence[str] = ()) -> pd.DataFrame:
     """Read Parquet, a workbook or delimited text. Column names come back as `column_name` spells them.
 
-    The `required` columns must be there. They and any `expected` ones show which row is the header, and
-    which separator or sheet is meant. Empty rows are dropped, and empty cells are missing values.
+    The `expected` columns show which row is the header, and which separator or sheet is meant.
+    Empty rows are dropped, and empty cells are missing values.
     """
     path = Path(path)
     if (suffix := path.suffix.lower()) in (".parquet", ".pq"):
         table = _read_parquet(path)
     else:
-        table = (read_workbook if suffix in WORKBOOKS else read_delimited)(path, [*required, *expected])
-    return tidy_table(table, required=required, source=str(path))
+        table = (read_workbook if suffix in WORKBOOKS else read_delimited)(path, expected)
+    return tidy_table(table, source=str(path))
 
 
 def tidy_table(table: pd.DataFrame, *, required: Sequence[str] = (), source: str = "trials") -> pd.DataFrame:
-    """Give a table from any source the names, index and checks of `read_table`."""
+    """Give a table from any source the names and index of `read_table`, and check it."""
     table = table.set_axis([column_name(name) for name in table.columns], axis="columns")
     table = table.drop(columns="", errors="ignore")
     if table.columns.has_duplicates:
@@ -90,9 +88,8 @@ def texts(table: pd.DataFrame, column: str) -> pd.Series:
 def meanings(table: pd.DataFrame, column: str) -> pd.Series:
     """Return text that is the same for cells that mean the same, such as `F` and `f`, or `5` and `5.0`."""
     text = texts(table, column).str.lower().str.normalize("NFC")
-    return text.str.replace(r"^(-?\d+)[.,](\d*?)0*$", r"\1.\2", regex=True).str.replace(
-        r"^(-?\d+)\.$", r"\1", regex=True
-    )
+    whole = text.str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
+    return whole.str.replace(r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2", regex=True)
 
 
 def texts_with_points(table: pd.DataFrame, column: str) -> pd.Series:
@@ -152,9 +149,11 @@ def with_numbers(table: pd.DataFrame, *, skip: Sequence[str] = ()) -> pd.DataFra
             converted[name] = cells = cells.astype("string")
         if name in skip or not pd.api.types.is_string_dtype(cells):
             continue
-        with suppress(NeuroactrError):  # what is unclear stays as it was written
-            if (text := texts_with_points(table, name)).dropna().str.fullmatch(_PLAIN_NUMBER).all():
-                converted[name] = pd.to_numeric(text.to_numpy(dtype=object, na_value=np.nan))
+        if table.attrs.get("separator") in (";", "\t"):  # elsewhere, 1,2 is as likely a list
+            with suppress(NeuroactrError):  # what is unclear stays as it was written
+                cells = texts_with_points(table, name)
+        if cells.dropna().str.fullmatch(_PLAIN_NUMBER).all():
+            converted[name] = pd.to_numeric(cells.to_numpy(dtype=object, na_value=np.nan))
     return table.assign(**converted)
 
 

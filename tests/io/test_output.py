@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.output import atomic_path, output_folder, write_csv, write_summary
+from neuroactr.io.folders import output_folder
+from neuroactr.io.output import atomic_path, write_csv, write_summary
 
 
 def contents(folder):
@@ -72,7 +73,7 @@ def write_result(folder, label):
 KILLED_WHILE_MOVING = """
 import os, sys
 from pathlib import Path
-from neuroactr.io.output import output_folder
+from neuroactr.io.folders import output_folder
 moves, replace = iter(range(int(sys.argv[2]), -1, -1)), Path.replace
 with output_folder(sys.argv[1], name="x", overwrite=True) as folder:
     for name in ("report.html", "summary.json", "trials.parquet"):

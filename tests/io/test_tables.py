@@ -11,7 +11,7 @@ from neuroactr.io.tables import flags, numbers, read_table
 
 def read(tmp_path, text, name="trials.csv"):
     (tmp_path / name).write_text(text)
-    return read_table(tmp_path / name, required=["participant", "rt"])
+    return read_table(tmp_path / name, expected=["participant", "rt"])
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,6 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         ("", "is empty"),
         ("participant,rt\n", "no rows"),
-        ("participant,time\n1,2\n", "no column 'rt'"),
         ("participant,rt,RT\n1,2,3\n", "two columns named 'rt'"),
         ("participant,rt\n1,2\n1,2,5\n", r"csv:3: the row has more cells"),
         ('participant,rt\n"1,2\n1,2\n', "stray quote"),
@@ -131,7 +130,7 @@ def test_a_workbook_gives_the_sheet_that_has_the_table(tmp_path):
     data = [[], [None, "Study 1"], [None, "Participant", "Key Pressed", "RT"], [None, "007", "NA", 1.5]]
     data += [[], [None, 7, True, 2], [None, None, "None", "#DIV/0!"]]
     path = workbook(tmp_path, "B6:B7", notes=[["Run in", "spring"]], data=data)
-    table = read_table(path, required=["participant", "rt"])
+    table = read_table(path, expected=["participant", "rt"])
     assert table.to_numpy().tolist() == [["007", "NA", "1.5"], ["7", "TRUE", "2"], ["7", "None", "#DIV/0!"]]
     with pytest.raises(NeuroactrError, match=r"a\.xlsx:7: 'rt' is '#DIV/0!'"):
         numbers(table, "rt", allow_missing=True)
@@ -140,4 +139,4 @@ def test_a_workbook_gives_the_sheet_that_has_the_table(tmp_path):
 def test_a_sheet_for_each_participant_is_not_read_in_part(tmp_path):
     rows = [["participant", "rt"], [1, 0.5]]
     with pytest.raises(NeuroactrError, match="the sheet 'anna' or 'ben'"):
-        read_table(workbook(tmp_path, anna=rows, ben=rows), required=["rt"])
+        read_table(workbook(tmp_path, anna=rows, ben=rows), expected=["rt"])
