@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from neuroactr.engine.plan import buffers_used, find
+from neuroactr.engine.running import NEVER_FILLED
 from neuroactr.language.buffers import BUFFERS
 from neuroactr.language.composition_terms import rewritten
 from neuroactr.language.expressions import Call
@@ -14,7 +15,6 @@ from neuroactr.language.writer import write_clause
 from neuroactr.ordering.lines import binders, joined, lines_of
 from neuroactr.ordering.striking import Struck
 
-_NO_CHUNK = ("manual", "vocal", "imaginal-action")
 _NEVER_BUSY = ("goal", "temporal", "visual-location", "aural-location")
 _NEVER_FAILING = ("goal", "temporal", "imaginal", "manual", "vocal")
 _OPPOSITES: dict[Modifier, Modifier] = {"=": "-", "-": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
@@ -62,7 +62,7 @@ def features_of(model: Model, struck: Struck) -> dict[Feature, bool]:
 
 def _module_states(model: Model) -> Iterator[Feature]:
     questions = (
-        ("buffer", "full", _NO_CHUNK),
+        ("buffer", "full", NEVER_FILLED),
         ("state", "busy", _NEVER_BUSY),
         ("state", "error", _NEVER_FAILING),
     )
