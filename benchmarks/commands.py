@@ -6,6 +6,7 @@ python benchmarks/commands.py
 import argparse
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -25,7 +26,7 @@ def measure(arguments: str, folder: str) -> tuple[float, float]:
     began, environment = time.perf_counter(), {**os.environ, "OMP_NUM_THREADS": "1"}
     quiet = subprocess.DEVNULL
     process = subprocess.Popen(
-        [sys.executable, *arguments.split()], cwd=folder, env=environment, stdout=quiet, stderr=quiet
+        [sys.executable, *shlex.split(arguments)], cwd=folder, env=environment, stdout=quiet, stderr=quiet
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:

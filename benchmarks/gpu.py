@@ -1,4 +1,4 @@
-"""Times a task on a GPU, cold and warm, and then under each driver.
+"""Times a task on a GPU and on the CPU, cold and warm, and then under each driver.
 
     python benchmarks/gpu.py building-sticks --agents 10000 1000000
 
@@ -18,17 +18,16 @@ import torch
 import neuroactr
 
 
-def seconds(work: Callable[[], object], device: str) -> float:
+def seconds(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
-    if device == "cuda":
+    if torch.cuda.is_initialized():
         torch.cuda.synchronize()
     return time.perf_counter() - began
 
 
 def twice(name: str, agents: int, device: str, driver: str | None) -> tuple[float, float, float]:
     """Return the cold and warm seconds, and the peak GB of the GPU. With no `driver`, call `simulate`."""
-    torch.set_num_threads(1)
     task, simulate, runs = neuroactr.load_task(name), neuroactr.simulate, []
 
     @torch.inference_mode()
@@ -40,8 +39,8 @@ def twice(name: str, agents: int, device: str, driver: str | None) -> tuple[floa
         else:
             runs.append(neuroactr.Agents(task.model, agents).to(device).start(task, driver=driver).advance())
 
-    cold, warm = seconds(work, device), seconds(work, device)
-    return cold, warm, torch.cuda.max_memory_allocated() / 1e9 if device == "cuda" else 0.0
+    cold, warm = seconds(work), seconds(work)
+    return cold, warm, torch.cuda.max_memory_allocated() / 1e9 if torch.cuda.is_initialized() else 0.0
 
 
 def afresh(*arguments: Any) -> tuple[float, float, float]:
@@ -54,15 +53,14 @@ def main() -> None:
     parser.add_argument("task", nargs="?", default="building-sticks")
     parser.add_argument("--agents", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--drivers", nargs="*", default=["indexed", "phased", "masked"])
-    parser.add_argument("--device", default="cuda", help="or cpu, for one core of the same machine")
+    parser.add_argument("--devices", nargs="+", default=["cuda", "cpu", "auto"])
     given = parser.parse_args()
-    if given.device == "cuda" and not torch.cuda.is_available():
+    if "cuda" in given.devices and not torch.cuda.is_available():
         print("There is no GPU, so nothing was measured.")
         return
 
-    fewest = min(given.agents)
-    cases = [(agents, given.device, None) for agents in given.agents]
-    cases += [(fewest, given.device, driver) for driver in given.drivers]
+    cases = [(agents, device, None) for agents in given.agents for device in given.devices]
+    cases += [(min(given.agents), given.devices[0], driver) for driver in given.drivers]
     print("   agents device    driver   cold s   warm s  agents /s  peak GB")
     for agents, device, driver in cases:
         cold, warm, memory = afresh(given.task, agents, device, driver)
