@@ -44,6 +44,8 @@ def plot(curves: dict[str, dict[int, float]], path: Path) -> None:
     for (name, rates), style in zip(curves.items(), ("o-", "s--"), strict=False):
         axes.loglog(list(rates), list(rates.values()), style, label=name)
     axes.set(xlabel="agents", ylabel="participants a second")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter("{x:,g}")
     axes.grid(alpha=0.3)
     axes.legend(frameon=False)
     figure.savefig(path, dpi=110)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import embedding, pad
 
 from neuroactr.engine.parts import Parts
 from neuroactr.engine.procedural.conditions import Bits, Pair
@@ -37,6 +37,7 @@ class CompiledMatcher:
         self._tests = [self._core.tensor([]).view(len(rules.rules), 0)] * 5
         self._guarded = self._core.tensor([0] * len(rules.rules))  # its own row if it has a guard
         self._has_guards, self._most_bound = False, 0
+        self.covered = True  # whether they match only where the model's own productions have a candidate
 
     def extend(self, rules: Sequence[Rule]) -> None:
         """Take in the rules that come after those so far."""
@@ -56,6 +57,7 @@ class CompiledMatcher:
         guarded = [row if rule.guard else 0 for row, rule in enumerate(rules, start)]
         self._guarded = torch.cat([self._guarded, tensor(guarded)])
         self._has_guards |= any(guarded)
+        self.covered &= all(self._rules.match.covers(rule.conditions) for rule in rules)
         self._most_bound = max([self._most_bound, *(len(rule.guard.binds) for rule in rules if rule.guard)])
 
     def __call__(self, rows: Rows, originals: ConflictSet) -> ConflictSet:
@@ -63,9 +65,11 @@ class CompiledMatcher:
         if not self._shapes:
             return originals
         productions, rank = self._candidates(rows)
-        left, right, constants, masks, differ = (table[productions] for table in self._tests)
-        bits = self._registers.at(rows, left) ^ self._registers.at(rows, right) ^ constants
-        matched = ((bits & masks).bool() == differ.bool()).all(dim=2) & (rank > 0)
+        left, right, constants, masks, differ = (embedding(productions, table) for table in self._tests)
+        bits = constants.bitwise_xor_(self._registers.at(rows, left)).bitwise_xor_(
+            self._registers.at(rows, right)
+        )
+        matched = bits.bitwise_and_(masks).ne_(0).bitwise_xor_(differ).sum(dim=2).logical_not() & (rank > 0)
         # An agent's own count of what it has built is the same in any batch, as a row is not.
         conflict = ConflictSet(productions, matched, identities=rank)
         if self._has_guards:

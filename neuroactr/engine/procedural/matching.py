@@ -72,7 +72,7 @@ class Matcher:
         self._members = (
             [sum(1 << p for p in leaf) for leaf in leaves] if len(conditions) <= _MOST_LISTED else None
         )
-        flags = self._sieve.flags
+        flags, self._conditions = self._sieve.flags, conditions
         self._tabulate(leaves, [[o for o in each.outcomes if o[0] not in flags] for each in conditions])
 
         guarded = [tuple((k, guard) for k, p in enumerate(leaf) if (guard := guards[p])) for leaf in leaves]
@@ -109,6 +109,20 @@ class Matcher:
             }
             candidates.append([(p, *_pattern(outcomes[p], bit_of, words)) for p in leaf])
         self._candidates = Ragged(core, candidates, (0, *_NEVER * words))
+
+    def covers(self, other: Conditions) -> bool:
+        """Tell whether a further production can match only where the leaf has some candidate."""
+        needs = {*other.constants().items(), *other.outcomes}
+        return any(each <= needs for each in self._leaf_needs)
+
+    @functools.cached_property
+    def _leaf_needs(self) -> list[set[object]]:
+        """What keeps each production in a leaf."""
+        flags = self._sieve.flags
+        return [
+            {*each.constants().items(), *(outcome for outcome in each.outcomes if outcome[0] in flags)}
+            for each in self._conditions
+        ]
 
     def leaf(self, everyone: Rows) -> Int[Tensor, " agent"]:
         """Return each agent's leaf of candidates."""

@@ -135,7 +135,8 @@ class Procedural:
         if self._parts.trace:
             self._parts.trace.note(rows, "procedural", "CONFLICT-RESOLUTION")
         leaf, hopeful = self._leaves(everyone, rows), rows
-        if self.rules.match.empty >= 0 and not (self._policy or self.compilation):
+        sieving = not self._policy and (self.compilation is None or self.compilation.match.covered)
+        if sieving and self.rules.match.empty >= 0:
             hopeful = everyone.where((leaf != self.rules.match.empty).logical_and_(ready))
         # A `+visual>` action keeps the display as it is until the conflict resolution after its firing.
         if self._looks:
