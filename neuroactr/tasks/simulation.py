@@ -25,7 +25,7 @@ from neuroactr.tasks.blocks import run_blocks
 from neuroactr.tasks.catalogue import TaskLike, load_task
 from neuroactr.tasks.collection import Collection
 from neuroactr.tasks.cores import processes_for
-from neuroactr.tasks.sharding import team
+from neuroactr.tasks.sharding import Team, team
 from neuroactr.tasks.supervision import Stuck, Supervisor
 from neuroactr.tasks.sweep import Grid
 
@@ -91,11 +91,7 @@ def simulate(
     everyone = Agents(model, grid.agents, parameters=parameters, seed=seed, first=first_agent, noise=noise)
     folder = None if spill is None else Path(spill)
     with team(sharded) as processes, ExitStack() as files:
-        stateless = task.maskable and not model.python_functions  # in Python
-        chosen = processes.device(choose_device(device, grid.agents, replayed=stateless and not details))
-        cores = (
-            processes_for(grid.agents) if stateless and chosen.type == "cpu" and processes.size == 1 else 1
-        )
+        chosen, cores = _placement(task, model, grid.agents, device, details, processes)
         began = time.perf_counter()
         supervisor, firings = Supervisor(task, grid.agents, spill=folder, collects=processes.rank == 0), 0
         tables = {
@@ -121,6 +117,17 @@ def simulate(
     spilled = {name: Spilled(table.file, table.thinning) for name, table in tables.items() if table.file}
     seconds = time.perf_counter() - began
     return Simulation(trials, grid.agents, firings, seconds, task, settings, logged, grid.columns, spilled)
+
+
+def _placement(
+    task: Task, model: Model, agents: int, device: str, details: bool, processes: Team
+) -> tuple[torch.device, int]:
+    """Return the device, and how many cores share the work."""
+    stateless = task.maskable and not model.python_functions  # in Python
+    cores = processes_for(agents) if stateless and processes.size == 1 else 1
+    # A GPU has to beat one core at that core's share.
+    chosen = processes.device(choose_device(device, agents // cores, replayed=stateless and not details))
+    return chosen, cores if chosen.type == "cpu" else 1
 
 
 def replay(
