@@ -51,8 +51,8 @@ class Supervisor(Task):
             needed, free, where = size * _COPIES, psutil.virtual_memory().available, "memory"
         if needed > free:
             raise NeuroactrError(
-                f"the trials of {self._agents:,} agents need about {needed // 10**6:,} MB of {where}, and "
-                f"{free // 10**6:,} MB are free. Run fewer agents{'' if self._spill else ', or use `spill`'}."
+                f"the trials of {self._agents:,} agents need about {needed / 1e9:,.3f} GB of {where}, and "
+                f"{free / 1e9:,.3f} GB are free. Run fewer agents{'' if self._spill else ', or use `spill`'}."
             )
 
     def watch(self, run: Run, show: Callable[[Callable[[], float]], None] | None = None) -> None:
