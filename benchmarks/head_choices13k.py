@@ -23,7 +23,10 @@ RECIPE = {"layers": 3, "learning_rate": 0.0015, "backbone_learning_rate": 0.005}
 
 
 def described(gambles: dict[str, list[list[float]]]) -> dict[str, int]:
-    """Say how B differs from A: in its mean, worst and best payoff, and how often it pays more or less."""
+    """Say how B differs from A: in its worst, best and mean payoff, how often it pays more, and in `worth`.
+
+    That is the mean of the payoffs' signed square roots, as each further point matters less to people.
+    """
     (chance_a, pay_a), (chance_b, pay_b) = (
         np.array([each for each in gambles[name] if each[0] > 0]).T for name in "AB"
     )
@@ -33,7 +36,12 @@ def described(gambles: dict[str, list[list[float]]]) -> dict[str, int]:
         "wins": round(10 * chance_b @ np.sign(pay_b[:, None] - pay_a) @ chance_a),
         "risk": int(np.ptp(pay_a) > 0),
         "mean": round(chance_b @ pay_b - chance_a @ pay_a),
+        "worth": round(10 * (chance_b @ root(pay_b) - chance_a @ root(pay_a))),
     }
+
+
+def root(payoffs: np.ndarray) -> np.ndarray:
+    return np.sign(payoffs) * np.sqrt(np.abs(payoffs))
 
 
 def main() -> None:
@@ -56,16 +64,21 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, timed("choices13k"):
         trials.to_parquet(file := f"{scratch}/gambles.parquet")
         data = Choices(file=file, situation=list(shown), instructions="B", batch_size=24)
-        head, (material,) = train(data, given.epochs, **RECIPE).trained(), data.material
+        untrained, head = (
+            train(data, given.epochs, pretrained=each, **RECIPE).trained() for each in (False, True)
+        )
+        (material,) = data.material
         recording = material.recording("test")
         found = Baselines(material, head.spec.tasks[0], soft=True)(recording.trials)
         found = {name: shares[:, 1].numpy() for name, shares in found.items() if name != "repeat_last"}
-        found["head"] = head.read(0, recording).log_probabilities[:, 1].exp().numpy()[test]
+        for name, model in (("untrained", untrained), ("head", head)):
+            found[name] = model.read(0, recording).log_probabilities[:, 1].exp().numpy()[test]
         found["CENTaUR"] = 1 / (1 + np.exp(-theirs.loc[test, "logit_centaur"]))
-        for name, second in found.items():
-            print(
-                f"{name:<10} {np.average(nll(second, share[test]), weights=theirs.loc[test, 'choices']):.4f}"
-            )
+        weights = theirs.loc[test, "choices"] / theirs.loc[test, "choices"].mean()
+        losses = {name: weights * nll(second, share[test]) for name, second in found.items()}
+        for name, loss in losses.items():
+            behind = loss - losses["CENTaUR"]
+            print(f"{name:<10} {loss.mean():.4f} ({behind.mean():+.4f} +- {behind.sem():.4f})")
 
 
 if __name__ == "__main__":
