@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import torch
 
 from neuroactr.engine.engine import Engine
-from neuroactr.engine.pacing import FiringPacer, Pacer, TrialPacer
+from neuroactr.engine.pacing import FiringPacer, Pacers, TrialPacer
 from neuroactr.engine.replay import Replay
 from neuroactr.engine.rows import Indexed, Masked, Rows
 from neuroactr.engine.state import State
@@ -36,7 +36,7 @@ class Stepper:
         self.driver: Driver = "indexed" if self._wanted == "auto" else self._wanted
         self.replay: Replay | None = None
         self._captured: list[torch.Tensor] = []
-        self._pacer: Pacer | None = None
+        self._pacers: Pacers | None = None
         self._steps = 0
 
     @property
@@ -66,20 +66,16 @@ class Stepper:
     def _step(self, everyone: Rows) -> None:
         self._engine.step(everyone, self._paced())
 
-    def _paced(self) -> Pacer | None:
+    def _paced(self) -> Pacers:
         # Unless idle work is skipped, a step costs the same whatever the agents do, and waiting adds steps.
-        if self._state.count == 1 or self.driver == "masked":
-            return None
-        if self._pacer is None:
-            engine, rows = (
-                self._engine,
-                (Masked if self.driver == "phased" else Indexed)(self._state, self._agents),
+        if self._pacers is None and self._state.count > 1 and self.driver != "masked":
+            engine, records = self._engine, self._engine.lab.records
+            rows = (Masked if self.driver == "phased" else Indexed)(self._state, self._agents)
+            self._pacers = Pacers(
+                TrialPacer(rows, records.done) if records else None,
+                FiringPacer(rows, engine.procedural.firing.due) if engine.awaits_modules else None,
             )
-            if records := engine.lab.records:
-                self._pacer = TrialPacer(rows, records.done)
-            elif engine.awaits_modules:
-                self._pacer = FiringPacer(rows, engine.procedural.firing.due)
-        return self._pacer
+        return self._pacers or Pacers()
 
     def _repays_capture(self) -> bool:
         return self._agents.is_cuda and self._engine.maskable and self._state.count <= _MOST_PHASED

@@ -16,7 +16,7 @@ from neuroactr.engine.modules.registry import MODULES
 from neuroactr.engine.modules.schedule import Schedule
 from neuroactr.engine.modules.vision import Vision
 from neuroactr.engine.noise import derive
-from neuroactr.engine.pacing import Pacer
+from neuroactr.engine.pacing import Pacers
 from neuroactr.engine.parts import Parts, Watching
 from neuroactr.engine.plan import buffers_used
 from neuroactr.engine.procedural.module import Procedural
@@ -24,6 +24,8 @@ from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import State
 from neuroactr.engine.task import Experiment, Lab, Task
 from neuroactr.io.errors import ModelError
+
+_UNPACED = Pacers()
 
 
 class Engine:
@@ -120,14 +122,14 @@ class Engine:
             module.reserve(state, steps)
         self.procedural.reserve(state, steps)
 
-    def step(self, everyone: Rows, pacer: Pacer | None = None) -> None:
+    def step(self, everyone: Rows, pacers: Pacers = _UNPACED) -> None:
         """Move each agent to its own next event, and run that instant in ACT-R's order of priority."""
-        self._advance(everyone, pacer)
+        self._advance(everyone, pacers)
         self.wake.ring(everyone)
         if ringing := self.lab.timer.ring(everyone):
             self.experiment.on_timer(ringing)
-        if pacer:
-            pacer.note_trials(everyone.state)
+        if pacers.trials:
+            pacers.trials.note_trials(everyone.state)
         for module in self.modules:
             module.before_firing(everyone)
         if firing := self.procedural.firing.ring(everyone):
@@ -140,14 +142,14 @@ class Engine:
             module.at_last(everyone)
         self._resolve(everyone)
 
-    def _advance(self, everyone: Rows, pacer: Pacer | None) -> None:
+    def _advance(self, everyone: Rows, pacers: Pacers) -> None:
         """Set each agent's instant to the time of its next event, unless it sits this step out."""
         clock, state, task = self.core.clock, everyone.state, self.lab.timer.due
         own, running = clock.earliest(state, clock.model_timers), self._is_running(state)
         moving = None
-        if pacer:
+        if pacer := pacers.trials:
             busy = (own < task.of(state)).logical_and_(own <= self.deadline.of(state)).logical_and_(running)
-            running = pacer.free(everyone, running, busy, own)
+            running = pacer.free(everyone, running, busy)
             moving = running if pacer.holds_back else None  # then none of these is idle, or out of time
         if moving is None and self._hears_idle and (idle := everyone.where((own == NEVER) & running)):
             self.experiment.on_idle(idle)
@@ -155,6 +157,8 @@ class Engine:
         if moving is None:
             own = own if task in state.idle else own.minimum(task.of(state))
             moving = (own <= self.deadline.of(state)).logical_and_(running)
+        if pacers.firings:
+            moving = pacers.firings.free(everyone, moving, own)
         torch.where(moving, own, self._sitting_out, out=clock.instant.of(state))
         torch.where(moving, own, clock.now.of(state), out=clock.now.of(state))
 
