@@ -41,7 +41,6 @@ check-oldest:
 	"$$work/bin/python" -m pytest $(TESTS)
 
 bench: install
-	$(BIN)/python benchmarks/simulation.py
-	$(BIN)/python benchmarks/simulation.py paired-associates
-	set -e; for name in memory counting productions commands fitting ordering bayes induction head_speed gpu; \
-	do echo "== $$name"; $(BIN)/python benchmarks/$$name.py; done
+	set -e; for script in features simulation "simulation paired-associates" models memory counting productions \
+	commands fitting ordering bayes induction head_speed gpu; \
+	do echo "== $$script"; set -- $$script; $(BIN)/python benchmarks/$$1.py $$2; done

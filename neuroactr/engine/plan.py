@@ -128,7 +128,7 @@ class Plan:
         slots = [slot for request in requests for slot in request.slots]
         named = any("clear" in (slot.name, slot.value) for slot in slots)
         open_ended = any(request.source for request in requests) or any(
-            slot.name == "cmd" and isinstance(slot.value, Variable) for slot in slots
+            isinstance(slot.value if slot.name == "cmd" else slot.name, Variable) for slot in slots
         )
         return named or open_ended
 

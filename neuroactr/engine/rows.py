@@ -98,8 +98,8 @@ class Rows(ABC):
     def all(self) -> "Rows":
         """Return all of these rows, as rows within them."""
 
-    def distinct(self, keys: Int[Tensor, " row"]) -> Collection[int] | None:
-        """Return the keys, from 0, that these agents have, if they are few and quick to find out."""
+    def distinct(self, keys: Int[Tensor, " row"], count: int) -> Collection[int] | None:
+        """Return the keys, all below `count`, that these agents have, if they are few and quick to find."""
         return None
 
     def count(self, holds: Bool[Tensor, " row"]) -> Int[Tensor, ""] | int:
@@ -167,10 +167,12 @@ class Indexed(Rows):
     def all(self) -> "Indexed":
         return self if self._positions is None else Indexed(self.state, self.agents)
 
-    def distinct(self, keys: Int[Tensor, " row"]) -> Collection[int] | None:
+    def distinct(self, keys: Int[Tensor, " row"], count: int) -> Collection[int] | None:
         if self.size <= _FEW:
             return set(keys.tolist())
-        present = keys.bincount().cpu().numpy().nonzero()[0]
+        # On a GPU, counting would wait twice more, and its threads would queue for the few sums.
+        marks = keys.bincount() if keys.is_cpu else keys.new_zeros(count).index_fill_(0, keys, 1).cpu()
+        present = marks.numpy().nonzero()[0]
         return present.tolist() if len(present) <= _FEW else None
 
     def count(self, holds: Bool[Tensor, " row"]) -> Int[Tensor, ""] | int:
@@ -210,7 +212,7 @@ class Indexed(Rows):
         return Indexed(self.state, self.agents.index_select(0, positions), positions)
 
     def split(self, keys: Int[Tensor, " row"], count: int) -> Iterator[tuple[int, "Indexed"]]:
-        present = self.distinct(keys) or keys.unique().tolist()
+        present = self.distinct(keys, count) or keys.unique().tolist()
         for key in sorted(present):
             if key:
                 yield key, self.all() if len(present) == 1 else self.where(keys == key)

@@ -53,7 +53,8 @@ class Task(Protocol):
     measures: tuple[str, ...] = ("correct", "rt")  # the columns that `means` averages, if they are there
     by: str | None = None  # the column that it groups by: if None, the first of `human`, or else the trial
     longest_trial: float = 600.0  # seconds of model time, after which the task counts as endless
-    # Whether its handlers keep every index in range for agents outside the rows, as a GPU's replay needs.
+    # Whether its handlers keep no state in Python, and every index in range for agents outside the rows.
+    # A GPU can then replay them, and `simulate` can run them in forked processes.
     maskable: bool = False
     human: "pd.DataFrame | None" = None  # published results, in the form of `means`
     narration: "Narration | None" = None  # how its trials read as text

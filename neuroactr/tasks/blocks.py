@@ -1,6 +1,8 @@
 """Takes a simulation's agents through their task, a block at a time."""
 
+import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from neuroactr.engine.devices import block_size
 from neuroactr.engine.run import Run
 from neuroactr.engine.state import NoRoomError
 from neuroactr.io.progress import progress_bar
-from neuroactr.tasks.cores import is_first_core, spread
+from neuroactr.tasks.cores import spread
 from neuroactr.tasks.sharding import Team
 from neuroactr.tasks.supervision import Stuck, Supervisor
 
@@ -73,14 +75,15 @@ def run_blocks(
     rounds = -(-everyone.count // (at_once * block_size(everyone.device, _GPU_BYTES)))
     size = -(-everyone.count // (at_once * rounds))
     with progress_bar(progress, everyone.count, "agents") as show:
+        own_process = os.getpid()
 
         def show_all(done: Callable[[], float]) -> None:
-            if is_first_core():
+            if os.getpid() == own_process:
                 show(lambda: done() * at_once)
 
         runner = _Runner(supervisor, details, partial(supervisor.watch, show=show_all))
         starts = range(team.rank * size, rounds * at_once * size, team.size * size)
-        for own in spread(lambda start: runner(everyone, start, start + size), starts, cores):
-            for blocks in team.gather(own):
-                yield from blocks
-        show(lambda: everyone.count)  # so that this process knows of a bar that a forked one has drawn
+        with closing(spread(lambda start: runner(everyone, start, start + size), starts, cores)) as results:
+            for own in results:
+                for blocks in team.gather(own):
+                    yield from blocks

@@ -4,16 +4,15 @@ A step is thousands of small calls, which threads cannot share. So each core get
 """
 
 import multiprocessing
-import os
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from typing import TypeVar
 
 import torch
-from torch.utils.data import DataLoader, Dataset, get_worker_info
 
-from neuroactr.io.errors import NeuroactrError
+from neuroactr.engine.devices import threads_for
 
 _Result = TypeVar("_Result")
 
@@ -27,58 +26,41 @@ def processes_for(agents: int) -> int:
     return max(min(torch.get_num_threads(), agents // _FEWEST), 1)
 
 
-def is_first_core() -> bool:
-    """Tell whether this process is the only one, or the first of those that `spread` has forked."""
-    return (worker := get_worker_info()) is None or worker.id == 0
+def spread(
+    work: Callable[[int], _Result], items: Sequence[int], processes: int
+) -> Generator[_Result, None, None]:
+    """Yield the result for each item, in order. This process takes the first, and its share of the others.
 
-
-class _Work(Dataset, Generic[_Result]):
-    def __init__(self, work: Callable[[int], _Result]) -> None:
-        self._work = work
-
-    def __getitem__(self, item: int) -> _Result | NeuroactrError:
-        try:
-            return self._work(item)
-        except NeuroactrError as error:
-            return error  # for the loader would put a traceback in its message
-
-
-def _end_with_parent(worker: int) -> None:
-    """Have this process go if its parent is killed, or it would wait for ever to hand over its result."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
-
-
-def spread(work: Callable[[int], _Result], items: Sequence[int], processes: int) -> Iterator[_Result]:
-    """Yield the result for each item, in order."""
+    It also does again what another has failed at, so that an error is raised where the user can see it.
+    """
     if processes == 1:
         yield from map(work, items)
         return
-    loader = DataLoader(
-        _Work(work),
-        batch_size=None,
-        sampler=items,
-        num_workers=processes,
-        collate_fn=lambda result: result,
-        multiprocessing_context="fork",
-        generator=torch.Generator(),  # or it would draw from the user's
-        prefetch_factor=1,
-        worker_init_fn=_end_with_parent,
-    )
-    try:
-        for result in loader:
-            if isinstance(result, NeuroactrError):
-                raise result
-            yield result
-    except RuntimeError as error:
-        if not str(error).startswith("DataLoader worker"):
-            raise
-        raise NeuroactrError(
-            "a process of this simulation was killed, perhaps for want of memory. "
-            "Set OMP_NUM_THREADS to use fewer at once."
-        ) from None
+    with ExitStack() as stack:
+        stack.enter_context(threads_for(0))
+        pipes = [_fork(work, items[number::processes], stack) for number in range(1, processes)]
+        for position, item in enumerate(items):
+            results = []
+            if number := position % processes:
+                with suppress(EOFError, OSError):
+                    results.append(pipes[number - 1].recv())
+            yield results[0] if results else work(item)
+
+
+def _fork(work: Callable[[int], object], items: Sequence[int], stack: ExitStack) -> Connection:
+    """Start a process on these items, until `stack` closes, and return where its results arrive."""
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def serve() -> None:
+        receiver.close()  # so that sending fails if the parent has been killed
+        with suppress(BaseException):
+            for item in items:
+                sender.send(work(item))
+
+    process = context.Process(target=serve, daemon=True)
+    process.start()
+    sender.close()
+    for end in (receiver.close, process.join, process.kill):
+        stack.callback(end)
+    return receiver

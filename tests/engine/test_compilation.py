@@ -6,6 +6,8 @@ import torch
 from neuroactr.engine.agents import Agents
 from neuroactr.io.errors import ModelError
 from neuroactr.language.reader import parse_model
+from neuroactr.tasks.fan import Fan
+from neuroactr.tasks.simulation import simulate
 
 pytestmark = pytest.mark.filterwarnings("ignore::neuroactr.io.errors.ModelWarning")
 
@@ -225,3 +227,13 @@ def test_the_parameters_may_differ_between_agents():
 def test_a_production_that_doubles_at_every_firing_is_reported():
     with pytest.raises(ModelError, match="keeps compiling with itself"):
         start(":nu 6", "(p echo =goal> port =p ==> =goal> note =p !output! (=p))").advance(5)
+
+
+def test_compiled_productions_and_learned_utilities_survive_a_reset():
+    task = Fan()
+    plain, compiling = (
+        simulate(task, agents=3, parameters=parameters).trials
+        for parameters in ({}, {"epl": True, "ul": True})
+    )
+    assert len(compiling) == len(plain)
+    assert compiling["choice"].notna().all()

@@ -3,6 +3,7 @@
 import pytest
 from probes import DRIVERS, Probe, check, start
 
+from neuroactr import Agents, parse_model
 from neuroactr.engine.task import Experiment, Task
 from neuroactr.engine.window import Window
 
@@ -431,3 +432,12 @@ def test_a_changing_display_agrees_with_lisp(name, driver):
     assert tuple(round(time * 1000) for time, _ in log.fired) == probe.fired
     assert tuple(value for _, values in log.outputs for value in values) == probe.outputs
     assert run.time.item() == probe.end / 1000
+
+
+def test_a_clear_through_a_variable_slot_name_makes_vision_busy():
+    model = parse_model("""(define-model clearing (chunk-type order step slot value cmd)
+      (define-chunks (ask) (check)) (goal-focus (step ask slot cmd value clear))
+      (p clear =goal> step ask slot =slot value =value ==> +visual> =slot =value =goal> step check)
+      (p busy =goal> step check ?visual> state busy ==> -goal>))""")
+
+    assert Agents(model)().firings.tolist() == [[1, 1]]

@@ -1,6 +1,9 @@
 """However the agents are dealt out, they do what one batch does."""
 
 import json
+import multiprocessing
+import os
+import signal
 import subprocess
 import sys
 
@@ -10,7 +13,7 @@ import torch
 
 import neuroactr as na
 from neuroactr.engine import agents, state
-from neuroactr.tasks import blocks, collection, simulation
+from neuroactr.tasks import blocks, collection, cores, simulation
 
 TASK = na.ProbabilityLearning(trials=6)
 SWEEP = {"egs": [0.3, 2.0]}
@@ -39,7 +42,7 @@ def three_cores(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 class TestSeveralCores:
     def test_they_give_the_tables_of_one(self, request):
         options = {"agents": 41, "sweep": SWEEP, "details": True}
@@ -58,6 +61,24 @@ class TestSeveralCores:
         )
         with pytest.raises(na.ModelError, match=r"^the model loops with no time passing"):
             na.simulate(TASK, model, agents=6)
+
+    def test_the_share_of_a_process_that_dies_is_done_all_the_same(self):
+        parent = os.getpid()
+
+        def work(item):
+            if item == 4 and os.getpid() != parent:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return item, os.getpid() == parent
+
+        done = list(cores.spread(work, range(9), 3))
+        assert [item for item, _ in done] == list(range(9))
+        assert [item for item, here in done if here] == [0, 3, 4, 6, 7]
+
+    def test_a_fault_in_another_process_is_raised_here_with_its_own_traceback(self):
+        with pytest.raises(ZeroDivisionError) as caught:
+            list(cores.spread(lambda item: 1 / (item - 1), range(3), 3))
+        assert caught.traceback[-1].name == "<lambda>"
+        assert not multiprocessing.active_children()
 
     def test_a_python_function_is_called_in_the_users_own_process(self, three_cores):
         calls = []

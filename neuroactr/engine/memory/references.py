@@ -33,7 +33,7 @@ def exact_base_level(found: Candidates, history: History, decay: PerAgent) -> Fl
     if found.own is None:
         return equations.log_strength(sums)
     uses = history.count.own.at(rows, found.own) * found.eligible[:, sums.shape[1] :]
-    own, start = torch.zeros_like(uses), 0
+    own, start = sums.new_zeros(uses.shape), 0
     most = rows.most(uses.amax(dim=1).ceil().long(), references.own.width(rows.state, 2))
     while start < most:
         places, real = compact(rows, uses > start)

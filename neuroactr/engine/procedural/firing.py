@@ -42,9 +42,9 @@ class OperandTable:
     def width(self) -> int:
         return self._table.longest
 
-    def width_for(self, rows: Rows, fired: Fired) -> int:
+    def width_for(self, rows: Rows, productions: Productions, distinct: Collection[int] | None) -> int:
         """Return a number of operands that covers these productions."""
-        return self._table.width(rows, *fired)
+        return self._table.width(rows, productions, distinct)
 
     def read(
         self,
@@ -75,7 +75,7 @@ class Writes:
         self._targets.extend([[(column,) for column in each] for each in writes])
 
     def run(self, rows: Rows, fired: Fired) -> None:
-        if width := self._values.width_for(rows, fired):
+        if width := self._values.width_for(rows, *fired):
             (targets,) = self._targets(fired.productions, width, fired.distinct)
             self._registers.field.put(rows, targets, self._values.read(rows, *fired, width))
 

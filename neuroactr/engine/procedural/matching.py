@@ -130,7 +130,7 @@ class Matcher:
 
     def __call__(self, rows: Rows, leaf: Int[Tensor, " row"]) -> ConflictSet:
         # What the host knows of the leaves spares it the work that none of them has.
-        leaves = rows.distinct(leaf)
+        leaves = rows.distinct(leaf, len(self._sieve.leaves))
         columns, constants, masks = self._bits(leaf, self._bits.width(rows, leaf, leaves), leaves)
         passed = self._registers.read(rows, columns, constants).bitwise_and_(masks).logical_not()
         words = passed.double().mm(self._weights[: passed.shape[1]]).long()

@@ -174,11 +174,11 @@ class Procedural:
         variables = self.rules.variables
         if not (width := variables.width):
             return
-        selected = Fired(productions, rows.distinct(productions))
+        distinct = rows.distinct(productions, len(self.rules.rules))
         # Composing reads them all, the padding too.
-        if not (self.compilation or (width := variables.width_for(rows, selected))):
+        if not (self.compilation or (width := variables.width_for(rows, productions, distinct))):
             return
-        values = variables.read(rows, *selected, width)
+        values = variables.read(rows, productions, distinct, width)
         if conflict.bound is not None:
             count = min(conflict.bound.shape[2], width)
             bound = rows.pick(conflict.bound.gather(1, position[:, None, None].expand(-1, 1, count))[:, 0])
@@ -201,7 +201,7 @@ class Procedural:
         if self.compilation:
             self.compilation.compose(rows, productions)
             self.reserve(rows.state, 0)
-        fired = Fired(productions, rows.distinct(productions))
+        fired = Fired(productions, rows.distinct(productions, len(rules.rules)))
         rules.lisp.run(rows, fired)
         if self.compilation:
             self.compilation.remember(rows, productions)

@@ -87,7 +87,7 @@ class UtilitySelection:
             productions, utilities = self._utilities_of(deciding, rules, conflict)
             parts = deciding.pieces(_INTEGRAL * utilities.shape[1])
             shares = torch.cat([self._shares(part, part.pick(utilities)) for part in parts])
-            sums = deciding.full(0.0, len(self._parts.lab.decision) + 1)
+            sums = deciding.full(0.0, len(self._parts.lab.decision) + 1, dtype=shares.dtype)
             sums = sums.scatter_add(1, rules.option.take(productions), shares)[:, 1:]
             self._parts.experiment.on_decision(
                 deciding, sums / sums.sum(dim=1, keepdim=True).clamp(min=1e-30)

@@ -54,18 +54,18 @@ class Tree:
         self._terms = Ragged(core, [node.terms for node in nodes], (ZERO_COLUMN, 0))
         self._shift, self._middle = core.tensor([node[1:] for node in nodes]).T.contiguous()
 
-    def leaf(self, rows: Rows) -> Int[Tensor, " agent"]:
-        """Return, for all agents, the number of the leaf that holds every production that might match."""
+    def leaf(self, everyone: Rows) -> Int[Tensor, " agent"]:
+        """Return the number of the leaf that holds every production that might match."""
         if not self._depth:
-            return rows.full(0)
-        (terms, shift, middle), registers = self._nodes[-1], self._registers.of(rows.state)
+            return everyone.full(0)
+        (terms, shift, middle), registers = self._nodes[-1], self._registers.of(everyone.state)
         keys, *others = ((registers.select(1, column) >> 8).mul_(factor) for column, factor in terms)
         node = self._child.index_select(0, (sum(others, keys) >> shift).add_(middle))
         for depth in range(1, self._depth):
-            if depth > 1 and not rows.where(node >= len(self.leaves)):
+            if depth > 1 and not everyone.where(node >= len(self.leaves)):
                 break
-            columns, factors = self._terms(node, width := self._terms.width(rows, node))
-            keys = self._registers.at(rows, columns).bitwise_right_shift_(8).mul_(factors)
+            columns, factors = self._terms(node, width := self._terms.width(everyone, node))
+            keys = self._registers.at(everyone, columns).bitwise_right_shift_(8).mul_(factors)
             keys = (keys.sum(dim=1) if width > 1 else keys[:, 0]) >> self._shift.index_select(0, node)
             node = self._child.index_select(0, keys.add_(self._middle.index_select(0, node)))
         return node

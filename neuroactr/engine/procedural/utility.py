@@ -67,6 +67,7 @@ class LearnedUtilities(Utilities):
 
     def start(self, everyone: Rows, rules: Rules) -> None:
         every = torch.arange(self.utility.width(everyone.state), device=self._core.device)
+        every = every.clamp(max=len(rules.rules) - 1)  # as there may be room for more
         self.utility[everyone] = super().of(everyone, rules, every.expand(everyone.size, -1))
 
     def of(self, rows: Rows, rules: Rules, productions: Int[Tensor, "row item"]) -> Float[Tensor, "row item"]:
