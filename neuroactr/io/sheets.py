@@ -4,30 +4,28 @@ import csv
 import io
 import itertools
 import re
-import unicodedata
-import zipfile
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-import python_calamine as calamine
 
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.text import check_size, read_bytes, read_text
+from neuroactr.io.text import read_text
+from neuroactr.io.workbooks import Row, visible_sheets
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _SEPARATORS = (",", "\t", ";", "|", " ")
 _HEADER_SEARCH_ROWS = 50
+_ROWS_COMPARED = 50  # at the end of a table
 _TOTAL = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
-
-# Its line from 1, and its stripped cells. Lists would keep the garbage collector busy for seconds.
-Row = tuple[int, tuple[str, ...]]
+_UNIT = re.compile(r"[-\u2013%]?|\(.*\)|\[.*\]|(m|milli)?s(ecs?|econds?)?|px|pixels|hz", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
 
 def column_name(name: object) -> str:
-    """Return a name in lower case, with `_` between words."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
+    """Return a name in lower case, with `_` between words. R writes `RT (ms)` as `RT..ms.`."""
+    words = re.sub(r"(?<=[a-z])[./]+(?=\w)", "_", str(name).strip().lower())
+    return re.sub(r"[\s_-]+", "_", re.sub(r"(?<=[a-z])\.+$", "", words))
 
 
 def read_delimited(path: Path, expected: Sequence[str]) -> pd.DataFrame:
@@ -55,7 +53,7 @@ def read_delimited(path: Path, expected: Sequence[str]) -> pd.DataFrame:
 
 def read_workbook(path: Path, expected: Sequence[str]) -> pd.DataFrame:
     """Read the visible sheet that has the most `expected` columns. Every cell becomes text."""
-    sheets = {name: rows for name, rows in _sheets(path) if rows}
+    sheets = {name: rows for name, rows in visible_sheets(path) if rows}
     if not sheets:
         raise NeuroactrError(f"{path}: the workbook is empty.")
     ranks = {name: max(_ranks(rows, expected)) for name, rows in sheets.items()}
@@ -85,8 +83,8 @@ def _table(path: Path, rows: Sequence[Row], remedy: str) -> pd.DataFrame:
         if any(cells[named:]):
             raise NeuroactrError(f"{path}:{line}: the row has more cells than the header's {named}. {remedy}")
     body = [(line, cells) for line, cells in body if cells != header]  # as in files joined end to end
-    if len(body) > 1 and _is_total(*(cells for _, cells in body[-2:])):
-        raise NeuroactrError(f"{path}:{body[-1][0]}: the last row seems to sum up the others. Remove it.")
+    if len(body) > 1:
+        _refuse_remarks(path, body)
     table = pd.DataFrame(
         [cells[:width] + ("",) * (width - len(cells)) for _, cells in body],
         columns=header,
@@ -96,10 +94,33 @@ def _table(path: Path, rows: Sequence[Row], remedy: str) -> pd.DataFrame:
     return table.replace("", pd.NA)
 
 
-def _is_total(above: Sequence[str], last: Sequence[str]) -> bool:
-    """Tell a total from a trial with the word `total`, by the cells that it leaves empty."""
-    filled = [*filter(None, last)]
-    return bool(_TOTAL.fullmatch(filled[0])) and len(filled) < sum(map(bool, above))
+def _refuse_remarks(path: Path, body: Sequence[Row]) -> None:
+    """Refuse a row of units, a total or a footnote, any of which could pass for a trial."""
+    (line, first), *rest = body
+    if all(map(_UNIT.fullmatch, first)) and any(
+        _has_numbers(rest, n) for n, cell in enumerate(first) if cell
+    ):
+        raise NeuroactrError(
+            f"{path}:{line}: the row seems to hold units. Remove it, and put a time's unit in the name of "
+            "its column, as in rt_ms."
+        )
+    # Trials can have the word `total`, or a lone stimulus, but then they are as full as the others.
+    filled = [sum(map(bool, cells)) for _, cells in body[-_ROWS_COMPARED:]]
+    (line, last), usual = body[-1], max(filled[-2], statistics.median_high(filled[:-1]))
+    if _TOTAL.fullmatch(next(filter(None, last))) and filled[-1] < usual:
+        raise NeuroactrError(f"{path}:{line}: the last row seems to sum up the others. Remove it.")
+    lone = sum(1 for _ in itertools.takewhile(lambda count: count == 1, reversed(filled)))
+    if 0 < lone < len(filled) and (line := body[-lone][0]) > body[-lone - 1][0] + 1:
+        raise NeuroactrError(
+            f"{path}:{line}: the row seems to be a note under the table. Remove it or, if it is a trial, "
+            "the empty row above it."
+        )
+
+
+def _has_numbers(rows: Sequence[Row], column: int) -> bool:
+    """Tell whether a column has numbers, and nothing else."""
+    cells = [cell for _, row in rows if (cell := "".join(row[column : column + 1]))]
+    return bool(cells) and all(map(_NUMBER.fullmatch, cells))
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
@@ -109,45 +130,3 @@ def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Row]:
         cells = tuple(map(str.strip, row))
         if any(cells) and not (len(cells) == 1 and cells[0].startswith("```")):
             yield reader.line_num, cells
-
-
-def _sheets(path: Path) -> Iterator[tuple[str, list[Row]]]:
-    file = io.BytesIO(read_bytes(path))
-    try:
-        if zipfile.is_zipfile(file):
-            check_size(path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
-        file.seek(0)
-        book, merges = calamine.CalamineWorkbook.from_filelike(file), path.suffix.lower() != ".ods"
-        for about in book.sheets_metadata:
-            if (about.typ, about.visible) == (
-                calamine.SheetTypeEnum.WorkSheet,
-                calamine.SheetVisibleEnum.Visible,
-            ):
-                sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
-                yield about.name, _sheet_rows(sheet, sheet.merged_cell_ranges if merges else [])
-    except (calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise NeuroactrError(f"{path}: not a readable workbook ({error}). Save the sheet as CSV.") from None
-
-
-def _sheet_rows(sheet: calamine.CalamineSheet, merged: Iterable[Sequence[tuple[int, int]]]) -> list[Row]:
-    first_row, first_column = sheet.start or (0, 0)
-    rows = [[*map(_cell_text, row)] for row in sheet.to_python(preserve_errors=True)]
-    # A cell that is merged down a column, as a participant's or a block's often is, holds for each row.
-    for (top, left), (bottom, _) in merged:
-        if top >= first_row and 0 <= (column := left - first_column) < sheet.width:
-            for above, cells in itertools.pairwise(rows[top - first_row : bottom - first_row + 1]):
-                cells[column] = above[column] if any(cells) else ""
-    return [(line, tuple(cells)) for line, cells in enumerate(rows, start=first_row + 1) if any(cells)]
-
-
-def _cell_text(cell: Any) -> str:
-    """Return a cell as a spreadsheet would save it in a CSV file."""
-    if isinstance(cell, float):
-        return f"{cell:.15g}"
-    if isinstance(cell, bool):
-        return str(cell).upper()
-    return (
-        cell.value
-        if isinstance(cell, calamine.CellError)
-        else unicodedata.normalize("NFC", str(cell)).strip()
-    )

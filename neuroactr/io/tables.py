@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.sheets import WORKBOOKS, column_name, read_delimited, read_workbook
+from neuroactr.io.sheets import column_name, read_delimited, read_workbook
 from neuroactr.io.text import user_path
+from neuroactr.io.workbooks import WORKBOOKS
 
 _THOUSANDS_OR_DECIMAL = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
 _PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?"

@@ -2,9 +2,11 @@
 
 import bz2
 import gzip
+import locale
 import lzma
 import os
 import unicodedata
+import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -15,18 +17,18 @@ from charset_normalizer import from_bytes
 from neuroactr.io.errors import NeuroactrError
 
 MAX_BYTES = 256 * 2**20
-# Among all code pages, and UTF-16 with no mark, a few accents in a short file fit a dozen equally well.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_UNICODE = ("ascii", "utf_8", "utf_16", "utf_32")
 _COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """Return the file's text: with no byte-order mark, a newline ending each line, and accents composed."""
+    page = _code_page()
     # The smallest sample turns off the scoring of how natural the text looks, which misjudges code and
     # numbers: the byte-order mark decides, and then the first encoding in which every byte is valid.
     match = from_bytes(
         read_bytes(path),
-        cp_isolation=_ENCODINGS,
+        cp_isolation=[*_UNICODE, page],
         preemptive_behaviour=False,
         threshold=10.0,
         steps=1,
@@ -37,8 +39,20 @@ def read_text(path: str | os.PathLike[str]) -> str:
             f"{path}: this is not plain text in a known encoding. "
             "If it is an archive, unpack it. Otherwise save it as UTF-8 text."
         )
+    if match.encoding not in _UNICODE:
+        warnings.warn(
+            f"{path} is not in UTF-8, and was read as Windows code page {page[2:]}. If another one wrote it, "
+            "its letters are wrong: save it as UTF-8, which Excel calls 'CSV UTF-8'.",
+            stacklevel=1,
+        )
     text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
+
+
+def _code_page() -> str:
+    """Return the page in which Excel saves text here. A few accents would fit a dozen pages equally well."""
+    own = locale.getencoding()
+    return own if own.startswith("cp") and own != "cp65001" else "cp1252"
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -1,6 +1,8 @@
 import gzip
 import lzma
+import re
 import unicodedata
+import zipfile
 
 import openpyxl
 import pytest
@@ -96,6 +98,7 @@ ROWS = [["007", "NA", "1.5"], ["Zoë", "None", "2.125"]]
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.filterwarnings("ignore:.*code page 1252")
 def test_the_bytes_make_no_difference(tmp_path, name, data):
     (tmp_path / name).write_bytes(data)
     assert read_table(tmp_path / name).to_numpy().tolist() == ROWS
@@ -140,3 +143,66 @@ def test_a_sheet_for_each_participant_is_not_read_in_part(tmp_path):
     rows = [["participant", "rt"], [1, 0.5]]
     with pytest.raises(NeuroactrError, match="the sheet 'anna' or 'ben'"):
         read_table(workbook(tmp_path, anna=rows, ben=rows), expected=["rt"])
+
+
+@pytest.mark.parametrize("header", ["Key.Pressed,RT..ms.", "key pressed,RT/ms", "key_pressed,rt.ms"])
+def test_names_that_r_has_written_are_understood(tmp_path, header):
+    assert list(read(tmp_path, f"{header}\nf,500\n").columns) == ["key_pressed", "rt_ms"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("goal_a,goal_b\n-,(ms)\n3,4\n", "csv:2: the row seems to hold units"),
+        ("word,key,rt\nant,f,2\nbee,f,2\ncat,,2\nTotal,,6\n", "csv:5: the last row seems to sum up"),
+        ("word,key\nant,f\nbee,j\n,\nList of 2024,\nBy Zoe,\n", "csv:5: the row seems to be a note"),
+    ],
+)
+def test_a_remark_does_not_pass_for_a_trial(tmp_path, text, message):
+    with pytest.raises(NeuroactrError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", ["word,key\ns,s\nd,d\n", "word,key\nant,f\nbye,\n", "word\nant\n\nsum\n"])
+def test_a_trial_does_not_pass_for_a_remark(tmp_path, text):
+    assert len(read(tmp_path, text)) == 2
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("><f>1/2</f><v />", None),  # as openpyxl writes it
+        ("><f>1/2</f><v>0</v>", None),  # XlsxWriter
+        (' t="str"><f>1/2</f>', None),
+        ("><f>1/2</f><v>0.5</v>", "0.5"),
+        (' t="str"><f>""</f><v></v>', ""),
+        (' t="str"><f>" "</f><v xml:space="preserve"> </v>', ""),
+    ],
+)
+def test_a_formula_gives_its_result_only_if_it_was_computed(tmp_path, cell, value):
+    source = zipfile.ZipFile(workbook(tmp_path, data=[["participant", "rt"], [1, "=1/2"]]))
+    with source, zipfile.ZipFile(path := tmp_path / "b.xlsx", "w") as book:
+        for name in source.namelist():
+            book.writestr(name, re.sub(r"><f>.*?(?=</c>)", cell, source.read(name).decode()))
+    if value is None:
+        with pytest.raises(NeuroactrError, match="cell B2 has never been computed"):
+            read_table(path)
+    else:
+        assert read_table(path)["rt"].fillna("").tolist() == [value]
+
+
+def test_merged_cells_of_an_open_document_are_not_read_as_empty(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("content.xml", '<table:table-cell table:number-rows-spanned="2"/>')
+    with pytest.raises(NeuroactrError, match="merged down a column"):
+        read_table(tmp_path / "a.ods")
+
+
+@pytest.mark.parametrize(("page", "name"), [("cp1250", "Dvořák"), ("cp1251", "Анна"), ("cp936", "王芳")])
+def test_windows_gives_the_code_page_and_unicode_needs_none(tmp_path, monkeypatch, recwarn, page, name):
+    monkeypatch.setattr("locale.getencoding", lambda: page)
+    for encoding in ("utf-8", "utf-16", page):
+        assert not recwarn
+        (tmp_path / "a.csv").write_text(f"participant,rt\n{name},1\n", encoding=encoding)
+        assert read_table(tmp_path / "a.csv")["participant"].tolist() == [name]
+    assert f"read as Windows code page {page[2:]}" in str(recwarn.pop().message)

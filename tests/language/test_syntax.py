@@ -77,6 +77,7 @@ def test_broken_syntax_points_at_the_likely_cause(old, new, message):
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.filterwarnings("ignore:.*code page 1252")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     path = tmp_path / "model.lisp"
