@@ -14,6 +14,7 @@ from neuroactr.io.errors import NeuroactrError, Place, located
 from neuroactr.io.text import plain_name
 
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"(?<![\w.+-])0,(?!0*[01]\b)\d+(?![\w.])")  # as two numbers, one is over 1
 _EXPECTED = {
     "WORD": "a name",
     "QUOTED": "a name",
@@ -171,6 +172,8 @@ class _Reader:
     def _numbers(self, lines: Sequence[Token]) -> list[float]:
         numbers = []
         for line in lines:
+            if found := _DECIMAL_COMMA.search(line):
+                raise self._fault(line, f"'{found[0][:30]}' has a decimal comma. Write it with a point.")
             for word in line.replace(",", " ").split():
                 if not _NUMBER.fullmatch(word):
                     raise self._fault(line, f"'{word[:30]}' is not a probability. Write one as 0.25.")

@@ -11,6 +11,8 @@ from neuroactr.io.errors import ModelError
 from neuroactr.language.values import Ratio, String, Value
 
 NUMBER = re.compile(r"[+-]?(?:\d+/\d+|(?:\d+\.?\d*|\.\d+)(?:[esfdl][+-]?\d+)?)", re.ASCII)
+# What a word processor puts for a quote mark or a minus sign, and a space that cannot be seen.
+TYPESET = re.compile(r"^[\u2018\u201c\u201e]|^[\u2013\u2212](?=\.?\d)|\u200b")
 _PLAIN_SYMBOL = re.compile(r"(?!#|\.+$)[^\s()\"';`,|\\]+")
 _PACKAGE_MARK = re.compile(r".:")
 _DIRECTIVE = re.compile(r"~((?:\d{1,3}|'.)?(?:,(?:\d{1,3}|'.)?)*)([:@]*)(\n[ \t]*|.|$)", re.DOTALL)
@@ -48,7 +50,8 @@ def spell(value: Value) -> str:
         return '"' + re.sub(r'(["\\])', r"\\\1", value.text) + '"'
     if not isinstance(value, str):
         return repr(value)
-    if _PLAIN_SYMBOL.fullmatch(value) and not NUMBER.fullmatch(value) and not _PACKAGE_MARK.search(value):
+    misread = NUMBER.fullmatch(value) or _PACKAGE_MARK.search(value) or TYPESET.search(value)
+    if _PLAIN_SYMBOL.fullmatch(value) and not misread:
         return value
     upper = value.upper() if value.upper().lower() == value else value
     return "|" + re.sub(r"([|\\])", r"\\\1", upper) + "|"

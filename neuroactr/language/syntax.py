@@ -1,6 +1,7 @@
 """Text becomes S-expressions. Nothing is evaluated."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -11,7 +12,7 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from neuroactr.io.errors import ModelError, Place, located
 from neuroactr.language.nodes import MAX_DEPTH, Node
-from neuroactr.language.printing import NUMBER
+from neuroactr.language.printing import NUMBER, TYPESET
 from neuroactr.language.values import LARGEST_NUMBER, Ratio, String, Value
 
 MAX_CHARACTERS = 64_000_000
@@ -89,11 +90,17 @@ class _Nodes(Transformer):
         return Node(value, self.file, token.line, token.column)
 
     def _atom(self, text: str, token: Any, offset: int) -> Node:
-        try:
-            return Node(read_atom(text), self.file, token.line, token.column + offset)
-        except ValueError:
-            place = Place(self.file, token.line, token.column + offset)
-            raise ModelError(located(place, f"the number {text[:40]} is out of range.")) from None
+        if not text.isascii() and "|" not in text and (mark := TYPESET.search(text)):
+            cause = (
+                f"{text[:40]} has a word processor's {unicodedata.name(mark[0]).lower()}. Type it again with "
+                "plain marks or, if it is part of a name, put the name between bars."
+            )
+        else:
+            try:
+                return Node(read_atom(text), self.file, token.line, token.column + offset)
+            except ValueError:
+                cause = f"the number {text[:40]} is out of range."
+        raise ModelError(located(Place(self.file, token.line, token.column + offset), cause))
 
     def ATOM(self, token: Token) -> Node:
         return self._atom(token.value, token, 0)
@@ -109,6 +116,8 @@ class _Nodes(Transformer):
 
     def prefixed(self, children: Sequence[Any]) -> Node:
         token, datum = children
+        if token == "," and isinstance(datum.value, int | float):
+            raise datum.fault("a comma stands before this number. Write 0.5, and put spaces between values.")
         return self._at(token, (self._at(token, _PREFIXES.get(token, str(token))), datum))
 
     def block(self, children: Sequence[Any]) -> None:

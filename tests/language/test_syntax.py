@@ -1,6 +1,7 @@
 import pytest
 
 from neuroactr.io.errors import ModelError, NeuroactrError
+from neuroactr.language.printing import spell
 from neuroactr.language.reader import load_model, parse_model
 from neuroactr.language.syntax import read_forms
 from neuroactr.language.values import Ratio, String
@@ -48,6 +49,11 @@ def test_atoms_are_read_as_lisp_reads_them(text, value):
         assert type(node.value) is type(value)
 
 
+def test_a_name_with_typeset_marks_survives_writing():
+    (node,) = read_forms(spell("\u201cyes\u201d"), "f")
+    assert node.value == "\u201cyes\u201d"
+
+
 def test_a_quote_takes_one_atom_and_columns_count_from_one():
     (form,) = read_forms("\n (f  'a b   c)", "f")
     assert [(node.line, node.column) for node in form.items()] == [(2, 3), (2, 6), (2, 9), (2, 13)]
@@ -67,6 +73,10 @@ def test_a_quote_takes_one_atom_and_columns_count_from_one():
         ("!stop!", "!stop! '", ":10:24: nothing follows"),
         ('"b"', "1e99", ":5:21: the number 1e99 is out of range"),
         ('"b"', "1/0", "out of range"),
+        ('"b"', "\u201cb\u201d", ":5:21: .*word processor's left double quotation mark"),
+        ('"b"', "\u20131", ":5:21: .*word processor's en dash"),
+        ('"b"', "a\u200b", ":5:21: .*zero width space"),
+        ('"b"', "0,5", ":5:23: a comma stands before this number"),
         ('"b"', "(" * 500 + ")" * 500, "nested more than"),
         ('"b"', "(" * 500, "nested more than"),
     ],
