@@ -67,6 +67,7 @@ def test_damaged_equations_are_refused_or_survive_writing(text):
     assert read_rules(map(str, rules), "library") == rules
 
 
+@pytest.mark.filterwarnings("ignore:.*code page 1252")
 @quick(60)
 @given(damaged(TABLE).map(str.encode) | st.binary())
 def test_a_damaged_table_is_refused_or_has_a_trial_for_each_row(tmp_path_factory, data):

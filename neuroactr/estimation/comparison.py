@@ -11,7 +11,7 @@ from neuroactr.estimation.observation import RESIDUAL
 from neuroactr.estimation.trial_fit import TrialFit
 from neuroactr.estimation.trials import Trials
 from neuroactr.estimation.unknowns import natural_values
-from neuroactr.io.tables import texts, with_numbers
+from neuroactr.io.tables import meanings, with_numbers
 
 _MOST_OPTIONS = 4
 
@@ -52,7 +52,7 @@ def _choice_measures(trials: Trials, table: pd.DataFrame) -> dict[str, Float[np.
     options, is_pair = trials.options, len(trials.options) == 2
     shares = dict(zip(options[: 1 if is_pair else _MOST_OPTIONS], np.eye(len(options)), strict=False))
     if "answer" in table:
-        answers, names = texts(table, "answer").str.lower(), zip(options, trials.recorded, strict=True)
+        answers, names = meanings(table, "answer"), zip(options, trials.recorded, strict=True)
         correct = np.stack([answers.isin([label.lower(), key]) for label, key in names], axis=1)
         return (shares if is_pair else {}) | {"correct": correct}
     before = trials.table.groupby("EPISODE")["choice"].shift()[table.index]

@@ -17,7 +17,7 @@ from neuroactr.engine.networks import vocabulary
 from neuroactr.engine.task import Task, response_name
 from neuroactr.estimation.data import read_seconds
 from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
-from neuroactr.io.tables import flags, meanings, need_columns, numbers, refuse, source_of, texts
+from neuroactr.io.tables import flags, meanings, need_columns, numbers, refuse, source_of, spellings, texts
 from neuroactr.language.model import Model
 from neuroactr.language.values import String
 from neuroactr.tasks.table import TableTask
@@ -145,6 +145,7 @@ def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> p
         for each in (theirs if isinstance(theirs, list | tuple) else [theirs])
     }
     found: dict[str, str | None] = {}
+    written = spellings(texts(table, "choice").dropna().unique())
     for cell in cells.dropna().unique():
         key = renamed.get(cell, cell)
         name = names.get(key) or names.get(key := response_name(key))
@@ -152,7 +153,7 @@ def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> p
             hint = f"{suggest(key, task.options)} " if task.options else ""
             advice = "If it is their name for one, or for none, add --label OURS=THEIRS or --label =THEIRS"
             refuse(table, "choice", cells == cell, f"it is no response of the task. {hint}{advice}")
-        found[cell] = name or key or None
+        found[cell] = name or written.get(key, key) or None
     return cells.map(found).astype("string")
 
 

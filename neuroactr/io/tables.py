@@ -5,7 +5,7 @@ so participant `007` and the response `NA` survive. A table's index names each r
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -91,6 +91,12 @@ def meanings(table: pd.DataFrame, column: str) -> pd.Series:
     text = texts(table, column).str.lower().str.normalize("NFC")
     whole = text.str.replace(r"^(-?\d+)[.,]0*$", r"\1", regex=True)
     return whole.str.replace(r"^(-?\d+)[.,](\d*[1-9])0*$", r"\1.\2", regex=True)
+
+
+def spellings(words: Iterable[str]) -> dict[str, str]:
+    """Return how words were first written, such as `NA` for `na`, where that was not in lower case."""
+    first = {word.lower(): word for word in reversed(dict.fromkeys(words))}
+    return {lower: word for lower, word in first.items() if word != lower}
 
 
 def texts_with_points(table: pd.DataFrame, column: str) -> pd.Series:

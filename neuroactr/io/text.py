@@ -45,7 +45,8 @@ def read_text(path: str | os.PathLike[str]) -> str:
             "its letters are wrong: save it as UTF-8, which Excel calls 'CSV UTF-8'.",
             stacklevel=1,
         )
-    text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # Files that are joined keep each one's mark, and Windows' `copy` ends them with Ctrl-Z.
+    text = str(match).replace("\ufeff", "").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
 
 

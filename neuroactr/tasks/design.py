@@ -9,13 +9,14 @@ import pandas as pd
 
 from neuroactr.engine.window import Window
 from neuroactr.io.errors import NeuroactrError, suggest
-from neuroactr.io.tables import meanings, need_columns, numbers, refuse, texts, texts_with_points
+from neuroactr.io.tables import column_name, meanings, need_columns, numbers, refuse, texts, texts_with_points
 from neuroactr.language.model import Feature, Sound
 from neuroactr.language.values import String, Value
 from neuroactr.tasks.columns import Columns
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]\d\d?)?", re.IGNORECASE)
 _TONE = re.compile(r"(\d+\.?\d*)\s*hz", re.IGNORECASE)
+_CELL_ERROR = r"#(N/A|NULL!|DIV/0!|VALUE!|REF!|NAME\?|NUM!|SPILL!|CALC!)"
 _TONE_SECONDS = 0.5
 _NOT_LABELS = ("participant", "trial", "choice", "rt", "correct", "missing")
 _LONGEST_PLAUSIBLE = 15  # seconds; more could be in milliseconds, since one frame of a screen lasts 16
@@ -40,6 +41,7 @@ class Design:
 
     def __init__(self, table: pd.DataFrame, x: int, y: int) -> None:
         self._table, self._columns = table, Columns(table)
+        self._refuse_cell_errors()
         lines = enumerate(self._columns.suffixes("stimulus"))
         shown = [self._texts(f"stimulus{end}", end, x, y + 30 * line) for line, end in lines]
         self.stimuli = [[text for column in shown if (text := column[row])] for row in range(len(table))]
@@ -50,7 +52,7 @@ class Design:
             for name in table.columns
             if name.startswith("goal_")
         }
-        self.answers = self._cells("answer")
+        self.answers = _whole_numbers(self._cells("answer"))
         self.durations, self.exposures = self._seconds("duration"), self._seconds("stimulus_duration")
         pauses = zip(self._seconds("feedback_duration"), self.feedback, strict=True)
         self.feedback_durations = [
@@ -98,6 +100,13 @@ class Design:
             reason = "the task has no such trial. To fit other trials, give a table of them as the task"
             refuse(trials, (unseen or shared)[0], doubtful & rows.isna(), reason)
         return rows.where(placed | doubtful)
+
+    def _refuse_cell_errors(self) -> None:
+        """A spreadsheet takes a stimulus such as `-ing` for a formula, and saves `#NAME?` in its place."""
+        for name in self._columns.controlling():
+            if re.fullmatch(r"(stimulus|sound)_?\d*|answer|feedback|goal_.*", name):
+                failed = texts(self._table, name).str.fullmatch(_CELL_ERROR).fillna(False)
+                refuse(self._table, name, failed, "that is a spreadsheet's error. Mend or empty the cell")
 
     def _refuse_empty_trials(self) -> None:
         """A note or a total under the table would otherwise become a trial."""
@@ -152,6 +161,13 @@ def _listed(cells: pd.Series) -> list[str | None]:
     return [None if pd.isna(cell) else cell for cell in cells.tolist()]
 
 
+def _whole_numbers(cells: list[str | None]) -> list[str | None]:
+    """pandas writes the key 1 as `1.0` in a column that has empty cells."""
+    if all(re.fullmatch(r"-?\d+[.,]0+", cell) for cell in cells if cell):
+        return [cell and re.sub(r"[.,]0+", "", cell) for cell in cells]
+    return cells
+
+
 def _keys(table: pd.DataFrame, columns: list[str]) -> pd.Series:
     """Return text that is the same for rows whose cells mean the same."""
     keys = pd.Series("", index=table.index, dtype="string")
@@ -172,8 +188,8 @@ def _sound(cell: str, onset: float, duration: float) -> Sound:
 
 def model_slot(name: str, known: Iterable[str]) -> str:
     """Return the slot as the model spells it, since a column or a keyword has `_` for `-`."""
-    by_spelling = {slot.replace("_", "-"): slot for slot in known}
-    if (key := name.lower().replace("_", "-")) not in by_spelling:
+    by_spelling = {column_name(slot).replace("_", "-"): slot for slot in known}
+    if (key := column_name(name).replace("_", "-")) not in by_spelling:
         raise NeuroactrError(f"the model declares no slot '{name}' there. {suggest(key, by_spelling)}")
     return by_spelling[key]
 

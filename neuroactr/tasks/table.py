@@ -21,7 +21,7 @@ from neuroactr.engine.sounds import Playlist
 from neuroactr.engine.task import FINISHED, RUNNING, Experiment, Lab, Task, response_name
 from neuroactr.engine.values import NIL, Codes, equal
 from neuroactr.io.errors import NeuroactrError
-from neuroactr.io.tables import read_table, refuse, tidy_table, with_numbers
+from neuroactr.io.tables import read_table, refuse, spellings, tidy_table, with_numbers
 from neuroactr.io.text import plain_name
 from neuroactr.language.model import Model, Sound
 from neuroactr.language.values import String
@@ -81,13 +81,17 @@ class TableTask(Task):
         self.labels = {response_name(str(key)): label for key, label in (labels or {}).items()}
         self.answers = self._read_answers()
         expected = dict.fromkeys([*self.labels, *sorted({each[0] for each in self.answers if each})])
-        self.options = tuple(dict.fromkeys(self.labels.get(response, response) for response in expected))
+        self._reported = spellings(word for each in self._answer_words() for word in each) | self.labels
+        self.options = tuple(dict.fromkeys(self._reported.get(response, response) for response in expected))
+
+    def _answer_words(self) -> list[list[str]]:
+        cells = [cell or "" for cell in self.design.answers]
+        return [[*filter(None, cell.split() if self.responses > 1 else [cell])] for cell in cells]
 
     def _read_answers(self) -> list[list[str]]:
         """Return the responses that are right in each row. A cell may give them by their labels."""
         keys = {str(label).lower(): key for key, label in self.labels.items()}
-        cells = [cell or "" for cell in self.design.answers]
-        names = [[*filter(None, cell.split() if self.responses > 1 else [cell])] for cell in cells]
+        names = self._answer_words()
         too_many = pd.Series([len(each) > self.responses for each in names])
         refuse(self.table, "answer", too_many, f"a trial takes only {self.responses} responses")
         answers = [[response_name(name) for name in each] for each in names]
@@ -101,10 +105,10 @@ class TableTask(Task):
         return TableSession(self, lab)
 
     def finish(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """Give responses their labels. A trial with no `answer` is neither correct nor wrong."""
-        if self.labels:
+        """Label responses, or spell them as `answer` does. With no answer, none is correct or wrong."""
+        if self._reported:
             trials = trials.assign(
-                **{name: trials[name].replace(dict(self.labels)) for name in self.numbered("choice")}
+                **{name: trials[name].replace(self._reported) for name in self.numbered("choice")}
             )
         if any(self.answers) and not all(self.answers):
             trials = trials.assign(

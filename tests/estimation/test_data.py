@@ -60,6 +60,19 @@ def test_a_fault_gets_its_row_and_cause(tmp_path, old, new, message):
         score(tmp_path, CLEAN.replace(old, new))
 
 
+@pytest.mark.parametrize("answers", [{}, {"answer": ["NA", "None"]}])
+def test_responses_stay_the_text_that_they_were(tmp_path, answers):
+    rules = (
+        f'(p say-{w} =goal> ?vocal> state free ==> +vocal> cmd speak string "{w}" -goal>)'
+        for w in ("na", "none")
+    )
+    model = na.parse_model(f"(define-model m (sgp :esc t :egs 1) (chunk-type g n) {''.join(rules)})")
+    task = na.TableTask(pd.DataFrame({"goal_n": [1, 2], **answers}), model=model, reset=True)
+    found = score(tmp_path, "participant,choice\n007,NA\n007,None\n", task, probabilities=True)
+    assert tuple(found.options) == ("NA", "None")
+    assert found.log_likelihood.exp().flatten().tolist() == pytest.approx([0.5, 0.5], abs=1e-3)
+
+
 @pytest.mark.parametrize(
     ("task", "text", "message"),
     [

@@ -93,6 +93,7 @@ ROWS = [["007", "NA", "1.5"], ["Zoë", "None", "2.125"]]
         *((f"{code}.csv", CLEAN.encode(code)) for code in ("utf-8-sig", "utf-16", "cp1252")),
         ("windows.txt", CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")),
         ("mac.csv", unicodedata.normalize("NFD", CLEAN).replace("\n", "\r").encode()),
+        ("joined.csv", (CLEAN.partition("\n")[0] + "\n\ufeff" + CLEAN + "\x1a").encode("utf-8-sig")),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)),
         ("a.csv.xz", lzma.compress(CLEAN.encode())),
     ],

@@ -55,6 +55,28 @@ def test_responses_are_timed_labelled_and_scored():
     assert trials["correct"].tolist() == [True, False, pd.NA]
 
 
+def test_a_response_is_spelt_as_the_table_spells_it():
+    rows = [
+        {"sound": "3", "answer": "THREE"},
+        {"sound": "go", "answer": "None"},
+        {"sound": "3", "answer": "NA"},
+    ]
+    assert TableTask(rows).options == ("NA", "None", "THREE")
+    trials = one(rows, PARROT, reset=True)
+    assert trials["choice"].tolist() == ["THREE", "went", "THREE"]
+    assert trials["correct"].tolist() == [True, False, False]
+
+
+def test_a_key_that_pandas_wrote_as_a_float_is_still_right(tmp_path):
+    task = from_csv(tmp_path, "stimulus,answer\n1,1.0\nf,\n2,10.0\n")
+    assert simulate(task, TYPIST, agents=1).trials["correct"].tolist() == [True, pd.NA, False]
+
+
+def test_a_spreadsheets_error_is_no_stimulus(tmp_path):
+    with pytest.raises(NeuroactrError, match=r"csv:3: 'stimulus' is '#NAME\?'.*spreadsheet's error"):
+        from_csv(tmp_path, "stimulus\n#\n#NAME?\n")
+
+
 def test_durations_feedback_and_the_time_limit_set_the_clock():
     rows = [
         {"stimulus": "f", "duration": 2, "feedback_duration": 0.5},
