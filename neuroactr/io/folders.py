@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class OutputFolder:
     def check(self) -> None:
         """Refuse a folder that this run may not write in."""
         if self.path.exists() and not self.path.is_dir():
-            raise NeuroactrError(f"{self.path} is a file. --out needs a folder.")
+            raise NeuroactrError(f"{self.path} is a file. Results need a folder.")
         if (self.path / _WHOLE).is_dir():
             self._publish()  # for a run that was killed while it did so
         if _holds_results(self.path) and not (self.overwrite or self.resume):
@@ -122,6 +122,12 @@ def output_folder(
     with writing_to(output.path):
         output.check()
     return output
+
+
+def saving_to(folder: str | Path) -> AbstractContextManager[Path]:
+    """Return a block whose files replace those of `folder` together, as a command's workspace does."""
+    path = user_path(folder)
+    return nullcontext(path) if path.name == _STAGING else OutputFolder(path, overwrite=True)
 
 
 def saved_trials(folder: Path) -> Path:

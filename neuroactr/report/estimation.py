@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from neuroactr.estimation.results import Estimate
+from neuroactr.io.folders import saving_to
 from neuroactr.io.output import write_csv, write_summary
 from neuroactr.report.curves import describe_agreement, measure_labels, plot_curves
 from neuroactr.report.page import Section, facts, spaced, write_page
@@ -14,8 +15,11 @@ from neuroactr.report.page import Section, facts, spaced, write_page
 
 def save_estimate(result: Estimate, folder: str | Path) -> None:
     """Write `participants.csv`, `comparison.csv`, `report.html` and `summary.json` in a folder."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    with saving_to(folder) as workspace:
+        _write_files(result, workspace)
+
+
+def _write_files(result: Estimate, folder: Path) -> None:
     write_csv(folder / "participants.csv", result.participants)
     write_csv(folder / "comparison.csv", result.comparison.rename(columns={"unit": result.unit}))
     sections = [

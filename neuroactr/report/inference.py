@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from neuroactr.bayes.inference import ByState, Inference, rows_of, table_of
 from neuroactr.bayes.network import BayesianNetwork
 from neuroactr.bayes.recall import Judgements
+from neuroactr.io.folders import saving_to
 from neuroactr.io.output import atomic_path, write_summary
 from neuroactr.report.curves import data_url, plot_curves
 from neuroactr.report.network import INFERRED, OBSERVED, draw_network, shortened
@@ -20,8 +21,11 @@ _MOST_BARS, _MOST_TRACES, _Z = 240, 5, 1.96
 
 def save_inference(result: Inference | Judgements, folder: str | Path) -> None:
     """Write `report.html`, `summary.json` and, for judgements from memory, `trials.parquet` in a folder."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    with saving_to(folder) as workspace:
+        _write_files(result, workspace)
+
+
+def _write_files(result: Inference | Judgements, folder: Path) -> None:
     asked = result if isinstance(result, Inference) else result.task
     if isinstance(result, Judgements):
         with atomic_path(folder / "trials.parquet") as path:

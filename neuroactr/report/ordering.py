@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from neuroactr.io.folders import saving_to
 from neuroactr.io.output import atomic_path, write_summary, write_text
 from neuroactr.language.stand_ins import STAND_IN
 from neuroactr.language.writer import write_model
@@ -28,8 +29,11 @@ _POLICIES = {"learners": "learners, greedy", "exported": "learned.lisp", "writte
 
 def save_ordering(result: Ordering, folder: str | Path) -> None:
     """Write `learned.lisp`, the tables as Parquet, `report.html` and `summary.json` in a folder."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    with saving_to(folder) as workspace:
+        _write_files(result, workspace)
+
+
+def _write_files(result: Ordering, folder: Path) -> None:
     header = _HEADER + _STAND_INS * (STAND_IN in result.model.slots)
     write_text(folder / "learned.lisp", f"{header}\n{write_model(result.model)}")
     for name in ("curves", "values", "learners"):

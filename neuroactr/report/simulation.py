@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 from torch import Tensor
 
 from neuroactr.io.errors import NeuroactrError
+from neuroactr.io.folders import saving_to
 from neuroactr.io.output import atomic_path, write_summary
 from neuroactr.report.curves import MEASURES, describe_agreement, measure_labels, plot_curves
 from neuroactr.report.page import Section, facts, write_page
@@ -20,8 +22,13 @@ _MOST_OPTION_PLOTS = 4
 
 def save_simulation(result: Simulation, folder: str | Path) -> None:
     """Write `trials.parquet`, any `details.parquet`, `report.html` and `summary.json` in a folder."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    # A table that was spilled there is in place already, and must not be dropped as an older result's.
+    begun = any(each.file.parent.resolve() == Path(folder).resolve() for each in result.spilled.values())
+    with nullcontext(Path(folder)) if begun else saving_to(folder) as workspace:
+        _write_files(result, workspace)
+
+
+def _write_files(result: Simulation, folder: Path) -> None:
     _write_report(result, folder / "report.html")
     for name, table in (("trials", result.trials), ("details", result.details)):
         if name in result.spilled:

@@ -2,6 +2,7 @@ import json
 import re
 
 import pandas as pd
+import pytest
 import torch
 
 from neuroactr import LexicalDecision, TableTask, save_simulation, simulate
@@ -37,3 +38,20 @@ def test_a_parameter_of_each_agent_is_saved_whole_and_shown_as_a_range(tmp_path)
     latency = torch.nn.Parameter(torch.tensor([0.25, 0.5]))
     assert "0.25 to 0.5" in report("lexical-decision", tmp_path, parameters={"lf": latency})
     assert json.loads((tmp_path / "summary.json").read_text())["parameters"] == {"lf": [0.25, 0.5]}
+
+
+def test_saving_again_replaces_the_whole_result_or_none_of_it(tmp_path, monkeypatch):
+    def files():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    report("lexical-decision", tmp_path, details=True)
+    old, result = files(), simulate("lexical-decision", agents=3)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("neuroactr.report.simulation.write_summary", interrupt)
+        save_simulation(result, tmp_path)
+    assert files() == old
+    save_simulation(result, tmp_path)
+    assert old.keys() - files().keys() == {"details.parquet"}
