@@ -1,4 +1,4 @@
-"""Times the command line: starting up, two processes against one, and ten times the work.
+"""Times the command line: starting up, two cores against one, and ten times the work.
 
 python benchmarks/commands.py
 """
@@ -14,6 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 COIN = """(define-model coin (sgp :esc t :ul t :egs 0.5) (chunk-type game step) (goal-focus (step call))
   (p heads =goal> step call ==>) (p tails =goal> step call ==>)
   (spp heads :reward 1) (spp tails :reward 0))"""
@@ -21,9 +23,9 @@ PAIRS = "import neuroactr\ntask = neuroactr.PairedAssociates(blocks={})\n"
 TORCHRUN = "-m torch.distributed.run --standalone --nproc-per-node"
 
 
-def measure(arguments: str, folder: str) -> tuple[float, float]:
+def measure(arguments: str, folder: str, cores: int = 1) -> tuple[float, float]:
     """Run Python, and return its wall seconds and its peak memory in GB."""
-    began, environment = time.perf_counter(), {**os.environ, "OMP_NUM_THREADS": "1"}
+    began, environment = time.perf_counter(), {**os.environ, "OMP_NUM_THREADS": str(cores)}
     quiet = subprocess.DEVNULL
     process = subprocess.Popen(
         [sys.executable, *shlex.split(arguments)], cwd=folder, env=environment, stdout=quiet, stderr=quiet
@@ -34,10 +36,10 @@ def measure(arguments: str, folder: str) -> tuple[float, float]:
     return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
-def simulated(task: str, agents: int, folder: str, launcher: str = "") -> tuple[float, float, float]:
+def simulated(task: str, agents: int, folder: str, launcher: str = "", cores: int = 1) -> tuple[float, ...]:
     """Return the seconds that `simulate` reports, and those and the memory of the whole command."""
     command = f"{launcher} -m neuroactr simulate {task} --agents {agents} --device cpu --out out --overwrite"
-    whole, memory = measure(command, folder)
+    whole, memory = measure(command, folder, cores)
     return json.loads(Path(folder, "out", "summary.json").read_text())["seconds"], whole, memory
 
 
@@ -49,9 +51,15 @@ def starting(folder: str) -> None:
 
 
 def sharing(folder: str) -> None:
-    one, two = (simulated("building-sticks", 10_000, folder, launcher) for launcher in ("", f"{TORCHRUN} 2"))
-    for part, name in enumerate(("simulating", "the whole command")):
-        print(f"{name}: one process {one[part]:.1f} s, two {two[part]:.1f} s, {one[part] / two[part]:.2f} x")
+    ways = {"one core": ("", 1), "two cores": ("", 2), "torchrun": (f"{TORCHRUN} 2", 1)}
+    for agents in (10_000, 50_000):
+        rounds = [
+            [simulated("building-sticks", agents, folder, *way) for way in ways.values()] for _ in range(3)
+        ]
+        medians = np.median(rounds, axis=0)
+        for name, (seconds, whole, _), gain in zip(ways, medians, medians[0] / medians, strict=True):
+            figures = f"simulating {seconds:.1f} s ({gain[0]:.2f} x), command {whole:.1f} s ({gain[1]:.2f} x)"
+            print(f"{agents:,} agents, {name}: {figures}", flush=True)
 
 
 def scaling(folder: str) -> None:
