@@ -14,11 +14,13 @@ from torch import Tensor
 
 from neuroactr.engine import keyboard
 from neuroactr.engine.networks import vocabulary
+from neuroactr.engine.plan import find
 from neuroactr.engine.task import Task, response_name
 from neuroactr.estimation.data import read_seconds
 from neuroactr.io.errors import ModelWarning, NeuroactrError, suggest
 from neuroactr.io.tables import flags, meanings, need_columns, numbers, refuse, source_of, spellings, texts
 from neuroactr.language.model import Model
+from neuroactr.language.productions import BufferAction
 from neuroactr.language.values import String
 from neuroactr.tasks.table import TableTask
 
@@ -137,7 +139,10 @@ def _participants(table: pd.DataFrame) -> pd.Series | str:
 
 def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> pd.Series:
     """Return the responses under the task's names for them. An empty label of ours stands for none."""
-    cells, others = meanings(table, "choice"), _other_responses(task, model)
+    # To a model that presses no keys, `period` is a word and not the key ".".
+    presses = any(action.buffer == "manual" for action in find(model.productions, BufferAction))
+    named = response_name if presses or not isinstance(task, TableTask) else str.lower
+    cells, others = meanings(table, "choice"), {*map(named, _other_responses(task, model))}
     names = {**task.labels, **{option.lower(): option for option in task.options}}
     renamed = {
         str(each).strip().lower(): str(ours).strip().lower()
@@ -148,7 +153,7 @@ def _choices(table: pd.DataFrame, task: Task, model: Model, labels: Labels) -> p
     written = spellings(texts(table, "choice").dropna().unique())
     for cell in cells.dropna().unique():
         key = renamed.get(cell, cell)
-        name = names.get(key) or names.get(key := response_name(key))
+        name = names.get(key) or names.get(key := named(key))
         if key and not name and key not in others:
             hint = f"{suggest(key, task.options)} " if task.options else ""
             advice = "If it is their name for one, or for none, add --label OURS=THEIRS or --label =THEIRS"
@@ -162,13 +167,15 @@ def _other_responses(task: Task, model: Model) -> set[str]:
     if task.options and (task.labels or not isinstance(task, TableTask)):
         return set()
     words = [word.text for word in vocabulary(model) if isinstance(word, String)]
+    if isinstance(task, TableTask):
+        words += [word for each in task.answer_words for word in each]
     if not task.options:
         screens = task.design.stimuli if isinstance(task, TableTask) else []
         words += [
             *keyboard.strokes(),
             *(w for screen in screens for text in screen for w in text.words.split()),
         ]
-    return set(map(response_name, words))
+    return set(words)
 
 
 def _in_order(table: pd.DataFrame, episodes: pd.Series | None) -> pd.DataFrame:

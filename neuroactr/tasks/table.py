@@ -79,22 +79,19 @@ class TableTask(Task):
         self.responses, self.end_key = responses, end_key and response_name(end_key)
         self.fixation, self.ending = fixation, Text(ending, x, y, "black")
         self.labels = {response_name(str(key)): label for key, label in (labels or {}).items()}
+        cells = [cell or "" for cell in self.design.answers]
+        self.answer_words = [[*filter(None, cell.split() if responses > 1 else [cell])] for cell in cells]
         self.answers = self._read_answers()
         expected = dict.fromkeys([*self.labels, *sorted({each[0] for each in self.answers if each})])
-        self._reported = spellings(word for each in self._answer_words() for word in each) | self.labels
+        self._reported = spellings(word for each in self.answer_words for word in each) | self.labels
         self.options = tuple(dict.fromkeys(self._reported.get(response, response) for response in expected))
-
-    def _answer_words(self) -> list[list[str]]:
-        cells = [cell or "" for cell in self.design.answers]
-        return [[*filter(None, cell.split() if self.responses > 1 else [cell])] for cell in cells]
 
     def _read_answers(self) -> list[list[str]]:
         """Return the responses that are right in each row. A cell may give them by their labels."""
         keys = {str(label).lower(): key for key, label in self.labels.items()}
-        names = self._answer_words()
-        too_many = pd.Series([len(each) > self.responses for each in names])
+        too_many = pd.Series([len(each) > self.responses for each in self.answer_words])
         refuse(self.table, "answer", too_many, f"a trial takes only {self.responses} responses")
-        answers = [[response_name(name) for name in each] for each in names]
+        answers = [[response_name(name) for name in each] for each in self.answer_words]
         return [[name if name in self.labels else keys.get(name, name) for name in each] for each in answers]
 
     def numbered(self, column: str) -> list[str]:
@@ -128,6 +125,11 @@ class TableTask(Task):
         return task, trials.assign(row=rows, TIME_LIMIT=limits)
 
 
+def _as_spoken(word: str, response: str) -> str:
+    """Return the word of an answer that names a key, and the response of one that is a label."""
+    return word.lower() if response_name(word) == response else response
+
+
 class TableSession(Experiment):
     """Runs a `TableTask`. A subclass can extend `begin`, which starts each trial."""
 
@@ -141,13 +143,19 @@ class TableSession(Experiment):
         self._goal = {model_slot(slot, slots): lab.values(values) for slot, values in design.goal.items()}
         if self._goal:
             lab.supply("goal", self._goal)
-        padded = [[*map(String, each), *[None] * (task.responses - len(each))] for each in task.answers]
-        self._answer = lab.tensor([[*map(lab.encode, each)] for each in padded])
+        self._answer = self._declare_answers(task.answers)
+        # The answer `period` is the key ".", or else that word when it is spoken.
+        words = [[*map(_as_spoken, *both)] for both in zip(task.answer_words, task.answers, strict=True)]
+        self._spoken = self._declare_answers(words)
         self._scored, self._end_key = any(task.answers), lab.encode(String(task.end_key or ""))
         self._reward = lab.tensor(design.rewards, torch.float32) if "reward" in task.table else None
         self._declare_times()
         self._declare_records()
         self._phase, self._given, self._draws = lab.field(_WAITING), lab.field(0), lab.draws("trial order")
+
+    def _declare_answers(self, answers: Sequence[Sequence[str]]) -> Int[Tensor, "row response"]:
+        padded = [[*map(String, each), *[None] * (self._task.responses - len(each))] for each in answers]
+        return self.lab.tensor([[*map(self.lab.encode, each)] for each in padded])
 
     def _declare_times(self) -> None:
         design, tensor = self._task.design, self.lab.tensor
@@ -254,7 +262,8 @@ class TableSession(Experiment):
 
     def _correct(self, rows: Rows, row: Int[Tensor, " row"]) -> Bool[Tensor, " row"]:
         responses = torch.stack([self.records.read(rows, choice) for choice in self._choices], dim=1)
-        return equal(responses, self._answer.index_select(0, row)).all(dim=1)
+        keys, words = (each.index_select(0, row) for each in (self._answer, self._spoken))
+        return (equal(responses, keys) | equal(responses, words)).all(dim=1)
 
     def on_speech(self, rows: Rows, words: Codes) -> None:
         self.on_key(rows, words)

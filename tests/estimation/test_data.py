@@ -176,3 +176,15 @@ def test_a_late_response_is_scored_as_none_and_still_followed(tmp_path):
     options = {"labels": {"": "NA"}, "choices_only": True, "parameters": {"ans": None, "lapse": 0.03}}
     chances = score(tmp_path, text, "bandit", timeout=2, **options).log_likelihood.exp()
     assert chances.tolist() == pytest.approx([0.01, 0.01, 0.98, 0.01], abs=1e-4)
+
+
+def test_a_spoken_word_that_also_names_a_key_is_that_word():
+    say = "(p say =goal> word =word ?vocal> state free ==> +vocal> cmd speak string =word -goal>)"
+    model = na.parse_model(f"(define-model m (chunk-type g word) {say})")
+    rows = [{"goal_word": f'"{word}"', "answer": word} for word in ("period", "dog")]
+    task = na.TableTask(rows, model=model, reset=True)
+    trials = na.simulate(task, agents=1).trials
+    assert trials["choice"].tolist() == ["period", "dog"]
+    assert trials["correct"].all()
+    period, dog = na.likelihood(task, trials, choices_only=True).log_likelihood.tolist()
+    assert period == pytest.approx(dog)
