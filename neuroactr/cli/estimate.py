@@ -60,7 +60,7 @@ def _parser() -> Parser:
     add = parser.add_argument
     add_task_arguments(parser)
     text = "A table of trials or of means, or a folder from `simulate`. By default the published means."
-    add("--data", type=str | None, help=text)
+    add("--data", type=str, help=text)
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     for name, text in _LISTS.items():
         add(f"--{name.replace('_', '-')}", dest=name, metavar="NAME", help=text, **several)

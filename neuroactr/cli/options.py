@@ -15,7 +15,7 @@ from neuroactr.io.scripts import blamed_on, run_script, script_functions
 def add_agent_options(parser: Parser, *, traces: bool = True) -> None:
     """Add the options that `agent_options` and `given_functions` use."""
     add = parser.add_argument
-    add("--functions", type=str | None, help="A Python file with the functions that the model calls.")
+    add("--functions", type=str, help="A Python file with the functions that the model calls.")
     add(
         "--set",
         action="append",

@@ -46,7 +46,7 @@ def _parser() -> Parser:
     add("--model", action="append", help="A .lisp file in place of the task's own model. It repeats.")
     add("--stimuli", type=int | None, help="The strings of lexical-decision (4) or sentences of parser (1).")
     add("--fixed", action="store_true", help="Learn lexical-decision on the paper's one list of strings.")
-    add("--test-task", type=str | None, help="A held-out task on which the policies are tested too.")
+    add("--test-task", type=str, help="A held-out task on which the policies are tested too.")
     add(
         "--strike",
         action="append",

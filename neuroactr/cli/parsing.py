@@ -18,5 +18,5 @@ def add_task_arguments(parser: Parser) -> None:
 def add_folder_options(parser: Parser) -> None:
     """Add the options that `output_folder` takes."""
     add = parser.add_argument
-    add("--out", type=str | None, help="The folder for the results. By default a new one in results/.")
+    add("--out", type=str, help="The folder for the results. By default a new one in results/.")
     add("--overwrite", action="store_true", help="Replace earlier results in that folder.")

@@ -29,10 +29,12 @@ def test_help_and_version_import_no_torch():
         (["simulate", "fan", "--seconds", "0,5"], "--seconds needs a number, such as 0.5, not '0,5'.\n"),
         (["run", "m.lisp", "--noise", "x"], "--noise needs 'logistic' or 'softmax', not 'x'.\n"),
         (["run", "m.lisp", "--functions", "x" * 300], "too long"),
+        (["estimate", "fan", "--free", "lf", "--data", "#1.csv"], "#1.csv: cannot read"),  # no YAML comment
         (["simulate", "fan", "--out", ""], "--out needs the name of a folder"),
     ],
 )
-def test_a_usage_mistake_exits_2_with_one_message(capsys, arguments, message):
+def test_a_usage_mistake_exits_2_with_one_message(capsys, monkeypatch, tmp_path, arguments, message):
+    monkeypatch.chdir(tmp_path)
     assert main(arguments) == 2
     output = capsys.readouterr()
     assert output.out == ""
