@@ -273,6 +273,7 @@ class Search:
             scatter = inverse @ self._shared_part(system, centred[:, :, None] * centred[:, None, :]) @ inverse
             widening = (_diagonal(scatter) / _diagonal(shared)).nan_to_num(1.0).clamp(min=1).sqrt()
             shared = shared * widening[:, :, None] * widening[:, None, :]
+            units = shared[self.groups]
         pooled = (
             1 - _diagonal(self._unit_covariance(system, own_only=True)) / self.spread[self.groups] ** 2
         ).clamp(0, 1)

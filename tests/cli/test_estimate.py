@@ -13,7 +13,8 @@ def test_simulated_trials_are_valid_data(tmp_path, capsys):
     assert main(["estimate", "bandit", "--data", data, "--free", "egs", "--out", str(out)]) == 0
     found = json.loads((out / "summary.json").read_text())["parameters"]["egs"]
     assert 2.4 < found["low"] < 3 < found["high"] < 3.8
-    assert len(pd.read_csv(out / "participants.csv")) == 40
+    each = pd.read_csv(out / "participants.csv")
+    assert each["egs_low"].tolist() == pytest.approx([found["low"]] * 40)
     assert "Model against people" in (out / "report.html").read_text()
     assert "held out" in capsys.readouterr().out
 
