@@ -72,6 +72,15 @@ def test_a_key_that_pandas_wrote_as_a_float_is_still_right(tmp_path):
     assert simulate(task, TYPIST, agents=1).trials["correct"].tolist() == [True, pd.NA, False]
 
 
+def test_a_response_that_names_a_measure_leaves_the_measure_alone():
+    task = TableTask(
+        [{"stimulus": "f", "answer": answer} for answer in ("f", "correct", "trial")], reset=True
+    )
+    means = task.means(simulate(task, TYPIST, agents=1).trials)
+    assert means["correct"].tolist() == [1, 0, 0]
+    assert means["choice_trial"].tolist() == [0, 0, 0]
+
+
 def test_a_spreadsheets_error_is_no_stimulus(tmp_path):
     with pytest.raises(NeuroactrError, match=r"csv:3: 'stimulus' is '#NAME\?'.*spreadsheet's error"):
         from_csv(tmp_path, "stimulus\n#\n#NAME?\n")
