@@ -5,10 +5,15 @@ import pandas as pd
 import pytest
 import torch
 
-from neuroactr import Agents, BuildingSticks, Horizon, load_head, parse_model, simulate
+from neuroactr import Agents, BuildingSticks, Horizon, TableTask, load_head, parse_model, simulate
 from neuroactr.cli.main import main
+from neuroactr.llm.backbone import Backbone
+from neuroactr.llm.head import ChoiceHead
 from neuroactr.llm.play import play
+from neuroactr.llm.prediction import TrainedHead
+from neuroactr.llm.specs import BackboneSpec, HeadSpec, TaskSpec
 from neuroactr.tasks.building_sticks.problems import CLASSIC
+from neuroactr.tasks.narrations import TableNarration
 from neuroactr.tasks.turns import Turns
 
 pytest_plugins = ["tests.llm.fixtures"]
@@ -63,6 +68,21 @@ def test_a_forced_trial_overrules_the_player():
     trials = turns.trials()
     assert (trials.loc[~trials["forced"], "choice"] == "1").all()
     assert trials[trials["forced"]].groupby("agent")["choice"].nunique().eq(2).all()
+
+
+def test_a_response_that_ends_its_trial_at_once_costs_no_other_trial(tiny_llama):
+    """In the same round, some copies get the word that stays for a set time, and the rest the other."""
+    rows = [{"stimulus": "red", "answer": "j", "duration": 2}, {"stimulus": "blue", "answer": "f"}]
+    task, narration = TableTask(rows * 2, shuffle=True), TableNarration(("stimulus",))
+    backbone, tasks = Backbone(BackboneSpec(str(tiny_llama), 2)), [TaskSpec("own", ["f", "j"], None, "")]
+    readout = ChoiceHead(backbone.width, 0, tasks)
+    head = TrainedHead(HeadSpec(backbone.spec, "", 0, tasks), backbone, readout, [narration], [None])
+
+    trials = play(head, task, agents=8).trials
+
+    assert len(trials) == 8 * 4 and trials["choice"].notna().all()
+    assert trials.groupby("trial")["stimulus"].nunique().max() == 2
+    assert trials["p_j"].to_numpy() == pytest.approx(head.predict(trials)["j"], abs=1e-4)
 
 
 def test_a_copy_plays_the_same_among_any_number_of_others(trained):
