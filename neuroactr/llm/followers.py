@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
-from neuroactr.engine.narration import Narration
+from neuroactr.engine.narration import NO_ANSWER, Narration
 from neuroactr.engine.networks import Slots
 from neuroactr.engine.task import Task
 from neuroactr.estimation.likelihood import likelihood
@@ -74,6 +74,10 @@ class Followers:
         That is a digit for each option but the last: 0 for the longest odds against it, and 9 for the best.
         From earlier digits and choices, the backbone can tell how this person departs from the agents.
         """
+        for name in narration.outcome_columns:  # a choice not yet made is followed with a stand-in
+            lacking = trials["choice"].isna() & trials[name].isna()
+            if lacking.any() and narration.example:
+                trials = trials.assign(**{name: trials[name].mask(lacking, narration.example[0][name])})
         followed = self(trials, torch.zeros(len(self._unknowns)))
         digits = (5 + followed[:, :-1].exp().logit() / _LOG_ODDS_A_DIGIT).clamp(0, 9).long()
         hints = ["".join(map(str, row)) for row in digits.tolist()]
@@ -96,13 +100,14 @@ class Followers:
         keys = [pd.factorize(trials["agent"])[0], *([] if episodes is None else [pd.factorize(episodes)[0]])]
         stretch, order = np.ravel_multi_index(keys, [key.max() + 1 for key in keys]), play_order(trials)
         order = order[np.isin(stretch[order], stretch[wanted])]
+        order, players, own = _set_apart(order, keys[0], stretch, trials["choice"].isna().to_numpy())
         shares = torch.zeros(len(trials), len(self._options))
         networks = {"utility_offsets": self._offsets(len(trials), wanted, added)} if added else {}
-        part = keys[0][order] // max(1, _ROWS_AT_ONCE * len(np.unique(keys[0][order])) // max(1, len(order)))
-        for number in np.unique(part):  # whole players at a time, which bounds the memory
-            own = order[part == number]
-            followed = self._follow(trials.iloc[own].assign(**{_ROW: own}), steps, networks)
-            shares = shares.index_put((torch.tensor(own),), followed)
+        parts = players // max(1, _ROWS_AT_ONCE * len(np.unique(players)) // max(1, len(order)))
+        for part in np.unique(parts)[:, None] == parts:  # whole players at a time, which bounds the memory
+            table = trials.iloc[order[part]].assign(agent=players[part], **{_ROW: order[part]})
+            followed = self._follow(table, steps, networks)
+            shares = shares.index_put((torch.tensor(order[part & own]),), followed[own[part]])
         return (shares[wanted].nan_to_num() + _LEAST).log().log_softmax(dim=-1)
 
     def _offsets(self, count: int, rows: np.ndarray, added: Mapping[str, Float[Tensor, " row"]]) -> _Offsets:
@@ -120,9 +125,11 @@ class Followers:
         self, trials: pd.DataFrame, steps: Float[Tensor, " free"], networks: Mapping[str, nn.Module]
     ) -> Float[Tensor, "row option"]:
         table = trials.drop(columns=_OTHERS, errors="ignore").rename(columns={"agent": "participant"})
+        # A forecast does not see its own choice. With none, agents would be sampled and not summed over.
+        choices = table["choice"].fillna(self._options[0])
         found = likelihood(
             self._task,
-            table.assign(missing=table["choice"].isna()),
+            table.assign(missing=False, choice=choices.mask(choices == NO_ANSWER)),
             self._model,
             parameters=self._fixed | self.parameters(steps),
             networks=networks,
@@ -134,3 +141,23 @@ class Followers:
         shares = found.probabilities.float()
         shares = torch.cat([shares, 1 - shares.sum(dim=1, keepdim=True)], dim=1)  # the last is for no answer
         return shares[:, pd.Index(found.options).get_indexer(pd.Index(self._options))]
+
+
+def _set_apart(
+    order: Int[np.ndarray, " wanted"],
+    players: Int[np.ndarray, " row"],
+    stretches: Int[np.ndarray, " row"],
+    unplayed: Bool[np.ndarray, " row"],
+) -> tuple[Int[np.ndarray, " followed"], Int[np.ndarray, " followed"], Bool[np.ndarray, " followed"]]:
+    """Return the rows to follow, whose each is, and which are there for more than another row's past.
+
+    A row with no choice is in nobody's past, so it gets a player of its own, with a copy of its past.
+    """
+    played = order[~unplayed[order]]
+    parts = [(played, players[played], np.ones(len(played), dtype=bool))]
+    for player, place in enumerate(np.flatnonzero(unplayed[order]), start=players.max() + 1):
+        earlier, row = order[:place], order[place]
+        rows = np.append(earlier[(stretches[earlier] == stretches[row]) & ~unplayed[earlier]], row)
+        parts.append((rows, np.full(len(rows), player), rows == row))
+    rows, whose, own = map(np.concatenate, zip(*parts, strict=True))
+    return rows, whose, own

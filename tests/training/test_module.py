@@ -8,6 +8,7 @@ from safetensors.torch import load_file
 from neuroactr import Bandit, ProbabilityLearning, likelihood, load_head, simulate
 from neuroactr.llm.followers import Followers
 from neuroactr.llm.specs import Following
+from neuroactr.tasks import load_task
 from neuroactr.training.data import Choices
 from neuroactr.training.module import HeadModule
 
@@ -141,3 +142,21 @@ def test_a_head_that_adds_nothing_gives_the_agents_probabilities_and_its_hints_k
     other = trials.assign(choice=[*trials["choice"][:6], {"1": "2", "2": "1"}[trials["choice"][6]]])
     (one,), (two,) = head.transcripts(trials), head.transcripts(other)
     assert one[:-1] == two[:-1] and one[-3].isdigit() and one != two
+
+
+def test_agents_forecast_a_choice_not_yet_made_as_they_would_a_made_one(tiny_llama, noisy_people):
+    exact = {"parameters": {"ans": False}, "particles": 1}
+    head = fitted(tiny_llama, Choices("bandit", noisy_people, follow=True, **exact), 0)[0].trained()
+    played = pd.read_parquet(noisy_people)[:4].drop(columns="trial")
+    asked = pd.concat([played.assign(choice=None, reward=np.nan), played]).sort_index(kind="stable")
+    expected = head.predict(played).to_numpy()
+    assert head.predict(asked).to_numpy() == pytest.approx(expected.repeat(2, axis=0), abs=1e-4)
+    assert head.predict(asked[:1]).to_numpy() == pytest.approx(expected[:1], abs=1e-4)
+
+
+def test_agents_follow_a_trial_with_no_answer():
+    """Nobody knows a pair on first seeing it."""
+    trials = pd.DataFrame({"stimulus": ["tray"] * 2, "choice": ["none", "7"], "agent": 1, "trial": [1, 2]})
+    options, task = [*"0123456789", "none"], load_task("paired-associates")
+    followers = Followers(task, Following(None, {"lapse": 0.0}, [], "logistic", 1), options)
+    assert followers(trials, torch.zeros(0))[0, -1].exp() > 0.99
