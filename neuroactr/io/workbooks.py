@@ -20,6 +20,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # A formula's cell and its result. Only one of the type `str` can rightly have an empty result.
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f[^>]*>(?:[^<]*</f>)?(<v ?/>|<v[^>]*>[^<]*</v>)?')
 _MERGED_DOWN = re.compile(rb'number-rows-spanned="(?!1")')
+_DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 # Its line from 1, and its stripped cells. Lists would keep the garbage collector busy for seconds.
 Row = tuple[int, tuple[str, ...]]
@@ -40,7 +41,9 @@ def visible_sheets(path: Path) -> Iterator[tuple[str, list[Row]]]:
             ):
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
                 yield about.name, _sheet_rows(sheet, sheet.merged_cell_ranges if merges else [])
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except NeuroactrError:
+        raise
+    except _DAMAGE as error:
         raise NeuroactrError(f"{path}: not a readable workbook ({error}). Save the sheet as CSV.") from None
 
 

@@ -73,6 +73,14 @@ def test_other_formats_get_their_cause(tmp_path, name, message):
         read(tmp_path, "PAR1", name)
 
 
+def test_a_damaged_workbook_gets_its_cause(tmp_path):
+    data = bytearray((path := workbook(tmp_path, data=ROWS)).read_bytes())
+    data[data.index(b"PK\x01\x02") + 6] = 200  # the version of zip that it needs
+    path.write_bytes(data)
+    with pytest.raises(NeuroactrError, match="not a readable workbook"):
+        read_table(path)
+
+
 def test_an_absent_parquet_file_is_not_called_damaged(tmp_path):
     with pytest.raises(NeuroactrError, match="No such file"):
         read_table(tmp_path / "a.parquet")
