@@ -12,7 +12,7 @@ import pandas as pd
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.text import plain_name, read_text
-from neuroactr.llm.transcripts import Passage, Recording, Transcript
+from neuroactr.llm.transcripts import Passage, Recording, Transcript, as_labels
 
 _CHOICE = re.compile(r"( *)<<(.*?)>>")
 _KEYS = ("text", "experiment", "participant")
@@ -46,10 +46,12 @@ def read_transcripts(path: str | Path) -> dict[str, Recording]:
         ]
     if not found:
         raise NeuroactrError(f"{path}: the file is empty.")
-    return {
-        name: Recording(pd.DataFrame(rows).set_index("place").astype({"choice": "string"}), transcripts)
-        for name, (rows, transcripts) in found.items()
-    }
+    return {name: Recording(_table(rows), transcripts) for name, (rows, transcripts) in found.items()}
+
+
+def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    trials = pd.DataFrame(rows).set_index("place")
+    return trials.assign(choice=as_labels(trials["choice"]))
 
 
 def _entries(path: str | Path) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -68,21 +68,21 @@ class Encoder:
         instructions = known[transcript.instructions]
         opening = self.opening(instructions)
         window, trials = Window([*self._start, *instructions] or [0], [], []), list[list[int]]()
+        unanswered = 0  # tokens since the last outcome. They may show what the next choice is about
         for passage in transcript.passages:
             situation, outcome = known[passage.situation], known[passage.outcome]
             self.require_room(len(situation) + len(outcome), passage.situation)
             if len(window.tokens) + len(situation) > self.context:
                 yield _trimmed(window)
-                room = self.context - len(situation)
-                window = Window(
-                    opening[:room] + latest(trials, min(self.overlap, room - len(opening))), [], []
-                )
+                room, repeated = self.context - len(situation), max(self.overlap, unanswered)
+                window = Window(opening[:room] + latest(trials, min(repeated, room - len(opening))), [], [])
             window.tokens.extend(situation)
             if passage.row is not None:
                 window.places.append(len(window.tokens) - 1)
                 window.rows.append(passage.row)
             window.tokens.extend(outcome)
             trials.append(situation + outcome)
+            unanswered = 0 if outcome else unanswered + len(situation)
         yield _trimmed(window)
 
     def require_room(self, length: int, text: str) -> None:

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pandas as pd
@@ -7,6 +8,7 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.llm.backbone import Backbone
+from neuroactr.llm.psych101 import read_transcripts
 from neuroactr.llm.reader import Reader
 from neuroactr.llm.specs import DEFAULT_BACKBONE, BackboneSpec
 from neuroactr.llm.transcripts import transcribe
@@ -118,6 +120,18 @@ def test_a_long_transcript_gets_overlapping_windows_that_read_each_choice_once(t
         assert len(window.tokens) <= 64 and window.tokens[:opening] == whole.tokens[:opening]
         assert body == whole.tokens[end - len(body) : end]
         assert window.places[0] == opening + 2 * line + 2  # two whole trials fit in a quarter of the context
+
+
+def test_a_window_keeps_the_lines_that_lead_up_to_its_choice(tiny_llama, tmp_path):
+    """The cue's line is longer than the overlap, and it is the line with the choice that does not fit."""
+    text = "A\n\n" + "".join(f"{cue} 1 2 3 4 5\nB : <<C>>\n" for cue in ("red", "blue"))
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": text}))
+    tokenizer = AutoTokenizer.from_pretrained(tiny_llama)
+    windows = Encoder(tokenizer, 16).windows(read_transcripts(tmp_path / "a.jsonl")["a"].transcripts)
+    assert [tokenizer.decode(each.tokens) for each in windows] == [
+        "A red 1 2 3 4 5 B :",
+        "A blue 1 2 3 4 5 B :",
+    ]
 
 
 def test_only_a_single_trial_beyond_the_context_is_refused(tiny_llama):

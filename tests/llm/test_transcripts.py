@@ -153,3 +153,8 @@ def test_transcripts_read_the_same_as_an_array_compressed_or_loosely_typed(tmp_p
     expected = ("keys", [["007", 1, "NA"], ["007", 2, "f"]], ["Caf\u00e9 NA", "Caf\u00e9 f"])
     assert read("a.jsonl.gz", "\r\n".join(map(json.dumps, clean))) == expected
     assert read("a.json", json.dumps(loose, indent=2)) == expected
+
+
+def test_a_number_in_a_transcript_is_the_option_that_it_would_be_in_a_table(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": "<<1.0>> <<2.5>> <<1>>"}))
+    assert read_transcripts(tmp_path / "a.jsonl")["a"].trials["choice"].tolist() == ["1", "2.5", "1"]
