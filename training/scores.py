@@ -20,10 +20,20 @@ from neuroactr.training.sources import TRAIN, VALIDATION, Material
 
 
 class Baselines:
-    """Predictors that learn from the same training targets as the head."""
+    """Predictors that learn from the same training targets as the head.
 
-    def __init__(self, material: Material, task: TaskSpec, *, soft: bool) -> None:
-        self._material, self._task = material, task
+    The features also get `followed`, the log-probabilities of any agents that help the head.
+    """
+
+    def __init__(
+        self,
+        material: Material,
+        task: TaskSpec,
+        *,
+        soft: bool,
+        followed: Float[Tensor, "row option"] | None = None,
+    ) -> None:
+        self._material, self._task, self._followed = material, task, followed
         self.trials = material.recording(TRAIN).trials
         known = scored_targets(self.trials, task)
         targets = known.probabilities if soft else torch.eye(len(task.options))[known.choices]
@@ -51,6 +61,7 @@ class Baselines:
         last = np.hstack([np.ones((len(trials), 1)), earlier_sums(chosen * 1.0, first_of(ordered), 0.0)])
         parts = [last, earlier_sums(chosen * 1.0, first_of(ordered), 0.6, 0.95)]
         parts += [narration.features(ordered)] if (narration := self._material.narration) else []
+        parts += [] if self._followed is None else [self._followed.numpy()[order]]
         rows = order.argsort()[trials["scored"].to_numpy()]
         tables = {"repeat_last": last, "features": np.hstack(parts)}
         return {name: torch.tensor(table[rows], dtype=torch.float32) for name, table in tables.items()}
@@ -66,12 +77,13 @@ def score(
     predicted = {}
     scores: dict[str, Any] = {"nll": {}, "gap_closed": {}, "lead": {}, "decisions": {}, "explanations": {}}
     for number, (material, task) in enumerate(zip(data.material, head.spec.tasks, strict=True)):
-        baselines = Baselines(material, task, soft=soft)
+        followed = head.followed(number, material.recording(TRAIN))  # all splits of a file have the same rows
+        baselines = Baselines(material, task, soft=soft, followed=followed)
         for split in (test and material.test_splits) or [VALIDATION]:
             name = split if len(head.tasks) == 1 else f"{task.name}/{split}"
             recording = material.recording(split)
             known = scored_targets(recording.trials, task)
-            recording = recording._replace(followed=head.followed(number, recording))
+            recording = recording._replace(followed=followed)
             reading = head.read(number, recording, data.progress).take(known.rows)
             predictions = {"head": reading.log_probabilities.exp(), **baselines(recording.trials)}
             if recording.followed is not None:

@@ -10,7 +10,7 @@ from scipy.stats import ttest_rel
 from neuroactr.tasks.building_sticks.problems import CLASSIC, random_problems
 from neuroactr.training.batches import Targets
 from neuroactr.training.data import Choices
-from neuroactr.training.scores import fit_logistic, lead_over_features
+from neuroactr.training.scores import Baselines, fit_logistic, lead_over_features
 
 pytest_plugins = ["tests.llm.fixtures"]
 
@@ -102,3 +102,13 @@ def test_the_lead_over_the_features_agrees_with_a_paired_test_of_players_means()
         head, features = (np.log(shares[:2]) * weights).sum(axis=2).reshape(2, 5, 12).mean(axis=1)
         assert lead[name] == pytest.approx((head - features).mean())
         assert lead[name] / lead[f"{name}_error"] == pytest.approx(ttest_rel(head, features).statistic)
+
+
+def test_the_features_get_the_odds_of_the_agents_that_help_the_head(tmp_path):
+    choices = np.random.default_rng(0).integers(2, size=400)
+    pd.DataFrame({"agent": np.arange(400) // 20, "choice": choices}).to_csv(tmp_path / "a.csv", index=False)
+    (material,) = Choices(file=str(tmp_path / "a.csv"), situation=[]).material
+    knowing = (0.1 + 0.8 * torch.eye(2))[choices].log()
+    trials = material.recording("unseen_people").trials
+    found = Baselines(material, material.spec(with_utilities=False), soft=False, followed=knowing)(trials)
+    assert found["features"].argmax(dim=1).tolist() == choices[trials["scored"]].tolist()
