@@ -1,7 +1,9 @@
 """`neuroactr play`: a trained head does a task itself."""
 
+from typing import Literal
+
 from neuroactr.cli.head_options import add_head_options, given_head
-from neuroactr.cli.options import plain_messages
+from neuroactr.cli.options import agent_options, plain_messages
 from neuroactr.cli.parsing import add_folder_options, command_parser
 from neuroactr.io.folders import output_folder
 
@@ -18,6 +20,10 @@ def main(arguments: list[str]) -> None:
     add("--live", action="store_true", help="Have ACT-R agents do the task, with the head's utilities.")
     add("--untuned", action="store_true", help="Also show the whole backbone's play, without the head.")
     add("--model", type=str | None, help="A .lisp file for the ACT-R agents, in place of the task's own.")
+    add("--set", action="append", default=[], metavar="NAME=VALUE", help="A parameter of the ACT-R agents.")
+    add(
+        "--noise", type=Literal["logistic", "softmax"], default="logistic", help="Of the agents shown beside."
+    )
     add("--seed", type=int, default=0)
     add_folder_options(parser)
     given = parser.parse_args(arguments)
@@ -30,11 +36,15 @@ def main(arguments: list[str]) -> None:
     with plain_messages(given.task), output as folder:
         head = given_head(given)
         task, settings = task_for(head, given.task)[0], {"seed": given.seed, "progress": True}
-        result = play(head, task, agents=given.agents, live=given.live, model=given.model, **settings)
+        agents = {"model": given.model, "parameters": agent_options(given)["parameters"]}
+        live = {"live": True, **agents} if given.live else {}
+        result = play(head, task, agents=given.agents, **live, **settings)
         counts = {name: min(given.agents, most) for name, most in _MOST_FOR_COMPARISON.items()}
         others = {}
         if given.model or task.model:
-            others["agents"] = simulate(task, given.model, agents=counts["agents"], **settings)
+            others["agents"] = simulate(
+                task, agents=counts["agents"], noise=given.noise, **agents, **settings
+            )
         if given.untuned:
             name = "untuned backbone"
             others[name] = play(head, task, agents=counts[name], untuned=True, **settings)

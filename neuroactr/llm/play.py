@@ -50,14 +50,16 @@ def play(
 ) -> Simulation:
     """Have `agents` copies of the head do a task, by default the one it learned. `p_OPTION` are its own.
 
-    The copies have no hands, so their trials have no times. With `live`, ACT-R agents of `model` do the
-    task, and the head sets their utilities as each trial begins. With `untuned`, the whole backbone
-    chooses by its own next word, with no head and no adapter.
+    The copies have no hands, so their trials have no times. With `live`, ACT-R agents of `model` and
+    `parameters` do the task, and the head sets their utilities as each trial begins. With `untuned`, the
+    whole backbone chooses by its own next word, with no head and no adapter.
     """
     task, number = task_for(head, task)
     spec, began = head.spec.tasks[number], time.perf_counter()
     if live and (untuned or not spec.competition):
         raise NeuroactrError("only a head that outputs utilities (model.rule: actr) can drive live agents.")
+    if not live and (model or parameters):
+        raise NeuroactrError("`model` and `parameters` are those of live agents, so they need `live`.")
     narration = head.narrations[number]
     assert narration
     backbone, judge = head.backbone, lambda states: head.head(states, number)

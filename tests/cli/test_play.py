@@ -7,6 +7,7 @@ import torch
 
 from neuroactr import Agents, BuildingSticks, Horizon, TableTask, load_head, parse_model, simulate
 from neuroactr.cli.main import main
+from neuroactr.io.errors import NeuroactrError
 from neuroactr.llm.backbone import Backbone
 from neuroactr.llm.head import ChoiceHead
 from neuroactr.llm.play import play
@@ -48,6 +49,15 @@ def test_play_writes_trials_whose_probabilities_are_those_of_one_pass_over_them(
     assert set(summary["play"]["overshoot"]) == {"people", "agents", "untuned backbone", "head"}
     report = (tmp_path / "report.html").read_text()
     assert "Playing building-sticks" in report and "Predicting building-sticks" in report
+
+
+def test_the_agents_beside_the_head_take_parameters(trained, no_plots, tmp_path):
+    arguments = ["play", str(trained), "--agents", "3", "--set", "egs=0.01", "--out", str(tmp_path)]
+    assert main(arguments) == 0
+    # With so little noise only a tie is in doubt. The model's own agents score about 0.57.
+    assert json.loads((tmp_path / "summary.json").read_text())["nll"]["floor"] < 0.2
+    with pytest.raises(NeuroactrError, match="need `live`"):
+        play(load_head(trained), agents=1, parameters={"egs": 1})
 
 
 def test_a_player_with_no_hands_fares_as_an_agent_that_starts_the_same_way():
