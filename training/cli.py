@@ -1,6 +1,7 @@
 """LightningCLI with built-in recipes, our error messages, and settings taken from a checkpoint."""
 
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from neuroactr.io.arguments import Parser
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.folders import OutputFolder, output_folder
+from neuroactr.io.text import user_path
 from neuroactr.llm.checkpoint import CHECKPOINT_NAME, checkpoint_file, read_checkpoint
 from neuroactr.training.data import Choices
 from neuroactr.training.metrics import WandbMode
@@ -87,7 +89,7 @@ class HeadCLI(LightningCLI):
         if re.search(r"--model[ =]\S+\.lisp\b", " ".join(flags)):  # as `simulate` spells it
             raise NeuroactrError("here --model means the head. Give an ACT-R model as --data.model FILE.")
         recipes = [read_recipe(name) for name in names]
-        self.config = merge(parser, recipes, flags)
+        self.config, given = merge(parser, recipes, flags), list(recipes)
         if not 0 <= self.config.seed_everything < 2**32:
             raise NeuroactrError(f"The seed must be from 0 to {2**32 - 1}.")
         if self.config.ckpt_path:
@@ -104,7 +106,8 @@ class HeadCLI(LightningCLI):
         if self.checkpoint:
             self.contents, named = read_checkpoint(self.checkpoint)[1], _scripts(self.config)
             recipes.append(Recipe(str(self.checkpoint), _settings(self.contents, self.config)))
-            self.config = merge(parser, recipes, flags)
+            asked, self.config = self.config, merge(parser, recipes, flags)
+            _warn_of_overruled(given, asked, self.config)
             if scripts := _scripts(self.config) - named:
                 raise NeuroactrError(
                     f"The checkpoint names the Python file {min(scripts)}, and a checkpoint never has code "
@@ -117,6 +120,8 @@ class HeadCLI(LightningCLI):
 
     def before_instantiate_classes(self) -> None:
         self.config.data.seed = int(self.config.seed_everything)  # by now drawn, if it was `true`
+        if self.config.get("lr_scheduler") and not self.config.get("optimizer"):  # Lightning would ignore it
+            raise NeuroactrError("--lr_scheduler needs an --optimizer, such as AdamW, beside it.")
         if self.config.device:
             self.config.trainer.accelerator = self.config.device
         if self.config.get("json"):
@@ -187,6 +192,27 @@ def _checkpoint_to_resume(workspace: Path) -> Path | None:
     if not (workspace / CONFIG_NAME).is_file():
         raise NeuroactrError(f"{workspace} holds no run to resume. Start without --resume.")
     return workspace / CHECKPOINT_NAME if (workspace / CHECKPOINT_NAME).is_file() else None
+
+
+def _warn_of_overruled(recipes: list[Recipe], asked: Namespace, used: Namespace) -> None:
+    """A recipe that names other data would otherwise seem to have been scored."""
+    keys = dict.fromkeys(
+        f"{group}.{name}"
+        for _, settings in recipes
+        for group in ("model", "data")
+        if isinstance(settings.get(group), dict)
+        for name in settings[group]
+    )
+    if overruled := [key for key in keys if used.get(key) not in _spellings(asked.get(key))]:
+        message = (
+            f"the checkpoint's {', '.join(overruled)} overrule --config. To change one, give it as a flag."
+        )
+        warnings.warn(message, stacklevel=1)
+
+
+def _spellings(setting: Any) -> list[Any]:
+    """A checkpoint holds the full path of a file."""
+    return [setting, str(user_path(setting).resolve())] if isinstance(setting, str) else [setting]
 
 
 def _scripts(config: Namespace) -> set[Path]:

@@ -197,6 +197,10 @@ def _lightning_manners() -> Iterator[None]:
             yield
         except MisconfigurationException as error:
             raise NeuroactrError(f"trainer: {error}") from None
+        except RuntimeError as error:
+            if str(error).startswith("Early stopping"):  # on a metric that is not logged
+                raise NeuroactrError(f"trainer: {error}") from None
+            raise
         finally:
             for logger, level in zip(loggers, levels, strict=True):
                 logger.setLevel(level)

@@ -1,6 +1,8 @@
 """The LightningModule that trains a choice head, and with it an adapter or a whole small backbone."""
 
 import math
+import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -14,7 +16,15 @@ from torch.nn.functional import nll_loss
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.llm.backbone import Backbone, find_dtype
-from neuroactr.llm.checkpoint import describe_head, read_checkpoint, require_fit, spec_of, stored_shapes
+from neuroactr.llm.checkpoint import (
+    PEOPLE,
+    describe_head,
+    people_of,
+    read_checkpoint,
+    require_fit,
+    spec_of,
+    stored_shapes,
+)
 from neuroactr.llm.head import ChoiceHead, ConflictResolution, Follow, Reading
 from neuroactr.llm.prediction import TrainedHead
 from neuroactr.llm.specs import DEFAULT_BACKBONE, Adapts, BackboneSpec, Dtype, HeadSpec, Method, TaskSpec
@@ -111,6 +121,8 @@ class HeadModule(LightningModule):
         self.spec = HeadSpec(self.backbone.spec, self.backbone.fingerprint, given["units"], tasks)
         self._material = data.material
         self._shapes = stored_shapes(self)
+        hashes = zip(*(each.player_hashes() for each in data.material), strict=True)
+        self._trained_people, self._scored_people = (set[int]().union(*each) for each in hashes)
 
     def restore(self, checkpoint: dict[str, Any]) -> None:
         """Take a checkpoint's weights, if they are of a head like this one."""
@@ -120,7 +132,18 @@ class HeadModule(LightningModule):
 
     def start_from(self, checkpoint: str) -> None:
         """Take the weights of an earlier run, and none of its settings."""
+        own = self.spec
         self.restore(read_checkpoint(checkpoint)[1])
+        self._choose_as(own)
+
+    def _choose_as(self, spec: HeadSpec) -> None:
+        """Take the choice rules of a head like this one. Its `:egs` need not be that of the data's agents."""
+        pairs = zip(self.spec.tasks, spec.tasks, strict=True)
+        tasks = [replace(own, competition=other.competition) for own, other in pairs]
+        self.spec = replace(self.spec, tasks=tasks)
+        for readout, task in zip(self.head.readouts, tasks, strict=True):
+            if isinstance(readout, ConflictResolution) and task.competition:
+                readout.competition = task.competition
 
     def trained(self) -> TrainedHead:
         """Return the head for `predict` and `play`. It shares this module's weights."""
@@ -276,14 +299,23 @@ class HeadModule(LightningModule):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         state = checkpoint["state_dict"]
         checkpoint["state_dict"] = {name: state[name] for name in self._shapes if name in state}
-        checkpoint |= describe_head(self.spec)
+        checkpoint |= describe_head(self.spec) | {PEOPLE: sorted(self._trained_people)}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if not hasattr(self, "spec"):
             raise NeuroactrError("Load a trained head with `neuroactr.load_head`, or give it as `ckpt_path`.")
-        spec_of(checkpoint).require(self.spec)
+        stored = spec_of(checkpoint)
+        stored.require(self.spec)
         if "state_dict" in checkpoint:  # FSDP has taken it by now
             require_fit(self._shapes, checkpoint["state_dict"])
+        self._choose_as(stored)
+        self._trained_people |= people_of(checkpoint)
+        if leaked := len(self._trained_people & self._scored_people):
+            warnings.warn(
+                f"the checkpoint was trained on {leaked:,} of the people who are now held out, so their "
+                "scores are too good. Use the same file and data.held_out, or a column 'split'.",
+                stacklevel=1,
+            )
 
 
 def _rate_factor(steps: float, step: int) -> float:

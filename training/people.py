@@ -77,6 +77,15 @@ class FileMaterial(Material):
         """With no noise in utilities, a choice has no gradient by them."""
         return self.agents.competitors() if self.agents and self.followers and self.followers.noisy else []
 
+    def player_hashes(self) -> tuple[set[int], set[int]]:
+        trials, seen = self.whole.trials, self.narration.situation_columns if self.narration else ()
+        cells = trials[["agent", "trial", "choice", *seen]].astype(str)
+        rows = pd.util.hash_pandas_object(cells if self.narration else cells + self.name, index=False)
+        hashes = (rows // 2**24).groupby(trials["agent"].to_numpy()).transform("sum")  # with room to add up
+        trained = self._splits == TRAIN
+        held_out = {*hashes[~trained & (self._splits != "")].tolist()}
+        return {*hashes[trained].tolist()} - held_out, held_out
+
     def recording(self, split: str, epoch: int = 0) -> Recording:
         scored = self._splits == split
         transcripts = [
@@ -122,7 +131,7 @@ def file_material(source: Source, held_out: float) -> list[FileMaterial]:
 
 def _options(source: Source, trials: pd.DataFrame) -> list[str]:
     if source.options:
-        return list(dict.fromkeys(map(str, source.options)))
+        return list(dict.fromkeys(as_labels(pd.Series(source.options))))
     if (choices := as_labels(trials["choice"]).dropna()).empty:
         raise NeuroactrError(f"{source.file}: no row has a choice.")
     spellings = choices.value_counts().index.to_series()  # of `left` and `Left`, the commoner

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.output import atomic_path
-from neuroactr.llm.checkpoint import KEY, SETTINGS, read_checkpoint
+from neuroactr.llm.checkpoint import KEY, PEOPLE, SETTINGS, read_checkpoint
 from neuroactr.llm.prediction import TrainedHead
 
 HEAD_NAME, ADAPTER_NAME = "head.ckpt", "adapter"
@@ -69,7 +69,7 @@ def export(last: Path, head: TrainedHead) -> None:
     """Write, beside the checkpoint, a copy without the optimiser and any adapter in PEFT's own format."""
     contents = read_checkpoint(last)[1]
     kept = io.BytesIO()  # torch reports a full disk as a fault of its own
-    torch.save({key: contents[key] for key in (KEY, "state_dict", "epoch", *SETTINGS)}, kept)
+    torch.save({key: contents[key] for key in (KEY, PEOPLE, "state_dict", "epoch", *SETTINGS)}, kept)
     with atomic_path(last.with_name(HEAD_NAME)) as temporary:
         temporary.write_bytes(kept.getvalue())
     if head.spec.backbone.method == "lora":

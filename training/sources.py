@@ -91,6 +91,10 @@ class Material(ABC):
         """Return the productions among which the agents choose, whichever options those lead to."""
         return []
 
+    def player_hashes(self) -> tuple[set[int], set[int]]:
+        """Return a hash of the trials of each person who is only trained on, and of each who is scored."""
+        return set(), set()
+
     def spec(self, *, with_utilities: bool) -> TaskSpec:
         """Describe the task for a head."""
         narration = self.narration

@@ -17,6 +17,7 @@ CHECKPOINT_FORMAT = 2
 CHECKPOINT_NAME = "last.ckpt"
 SETTINGS = ("hyper_parameters", "datamodule_hyper_parameters")
 KEY = "neuroactr"
+PEOPLE = "trained_people"  # hashes of their trials. Not every checkpoint has them
 _MOST_UNITS = 2**16
 
 
@@ -74,6 +75,12 @@ def spec_of(checkpoint: Mapping[str, Any], source: str = "the checkpoint") -> He
     if not (0 <= spec.units <= _MOST_UNITS and spec.tasks and all(map(_is_sound, spec.tasks))):
         raise NeuroactrError(f"{source}: the checkpoint is damaged: it describes no possible head.")
     return spec
+
+
+def people_of(checkpoint: Mapping[str, Any]) -> set[int]:
+    """Return the hashes of the people whom a checkpoint is known to have trained on."""
+    found = checkpoint.get(PEOPLE)
+    return {each for each in found if isinstance(each, int)} if isinstance(found, list) else set()
 
 
 def _is_sound(task: TaskSpec) -> bool:

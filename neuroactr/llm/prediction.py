@@ -81,7 +81,8 @@ class TrainedHead(nn.Module):
         A row's past is the same player's earlier rows that have a `choice`. Its own choice is never seen.
         """
         if isinstance(trials, Mapping):
-            return {str(option): share for option, share in self.predict([trials], task).iloc[0].items()}
+            only = self.predict([trials], task, **settings).iloc[0]
+            return {str(option): share for option, share in only.items()}
         shares = self.explain(trials, task, **settings).filter(regex="^p_")
         return shares.rename(columns=lambda name: name.removeprefix("p_"))
 
@@ -99,7 +100,7 @@ class TrainedHead(nn.Module):
         `u_PRODUCTION`, the utility of each production that probably matches. Where agents follow the
         players, `added_PRODUCTION` is what the head adds to their utility.
         """
-        recordings = self.recordings([trials] if isinstance(trials, Mapping) else trials, task, columns)
+        recordings = self.recordings(trials, task, columns)
         tables = [self._explained(number, each, progress) for number, each in recordings.items()]
         table = pd.concat(tables)
         if len(tables) > 1:
@@ -108,12 +109,15 @@ class TrainedHead(nn.Module):
         index = trials.dropna(how="all").index if isinstance(trials, pd.DataFrame) else range(len(table))
         return table.set_axis(index)
 
-    def transcripts(self, trials: Trials, task: str | None = None) -> list[str]:
+    def transcripts(
+        self, trials: Trial | Trials, task: str | None = None, *, columns: Mapping[str, str] | None = None
+    ) -> list[str]:
         """Return the text that the backbone reads for these trials."""
-        return [each.text for found in self.recordings(trials, task).values() for each in found.transcripts]
+        recordings = self.recordings(trials, task, columns).values()
+        return [each.text for found in recordings for each in found.transcripts]
 
     def recordings(
-        self, trials: Trials, task: str | None = None, columns: Mapping[str, str] | None = None
+        self, trials: Trial | Trials, task: str | None = None, columns: Mapping[str, str] | None = None
     ) -> dict[int, Recording]:
         """Return each task's checked trials and their transcripts, or raise `NeuroactrError`."""
         if holds_transcripts(trials):
@@ -123,7 +127,8 @@ class TrainedHead(nn.Module):
             raise NeuroactrError(
                 f"The head learned {self.tasks[number]} from transcripts, so give it those, in a .jsonl file."
             )
-        data = trials if isinstance(trials, str | Path) else pd.DataFrame(trials)
+        rows = [trials] if isinstance(trials, Mapping) else trials
+        data = rows if isinstance(rows, str | Path) else pd.DataFrame(rows)
         checked = check_trials(
             read_trials(data, needed_columns(narration), columns or {}),
             narration,

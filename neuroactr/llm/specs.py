@@ -73,7 +73,9 @@ class HeadSpec:
 
     def require(self, actual: "HeadSpec") -> None:
         """Raise unless weights trained as this describes mean the same to the `actual` head."""
-        _require_same(self.backbone, actual.backbone, skip=("name", "context"))
+        names = self.backbone.name, actual.backbone.name
+        advice = f" It was trained on the backbone {names[0]}, not {names[1]}." * (names[0] != names[1])
+        _require_same(self.backbone, actual.backbone, skip=("name", "context"), advice=advice)
         _require_same(self, actual, skip=("backbone", "fingerprint", "tasks"))
         if self.fingerprint != actual.fingerprint:
             raise NeuroactrError(
@@ -82,10 +84,11 @@ class HeadSpec:
                 "Give that backbone, or train a new head."
             )
         own, others = ([task.name for task in spec.tasks] for spec in (self, actual))
-        if own != others:
+        forms = [[(task.options, task.prompt_form) for task in spec.tasks] for spec in (self, actual)]
+        if own != others and (len(own) > 1 or forms[0] != forms[1]):  # a table is named after its file
             raise NeuroactrError(f"The checkpoint is for {', '.join(own)}, not {', '.join(others)}.")
         for task, other in zip(self.tasks, actual.tasks, strict=True):
-            _require_same(task, other, skip=("narration", "prompt_form", "competition", "following"))
+            _require_same(task, other, skip=("name", "narration", "prompt_form", "competition", "following"))
             _require_same_rule(task, other)
             if task.prompt_form != other.prompt_form:
                 raise NeuroactrError(
@@ -100,17 +103,19 @@ def _require_same_rule(stored: TaskSpec, actual: TaskSpec) -> None:
             added, free = task.following.productions or "the options", task.following.free or "nothing"
             return f"utilities of {added} added to the agents' own, with {free} free"
         if task.competition:
-            return f"utilities of {task.competition.productions} in sets {task.competition.conflict_sets}"
+            own = task.competition
+            leads_to = {name: task.options[n] for name, n in zip(own.productions, own.leads_to, strict=True)}
+            return f"utilities of {leads_to} in sets {own.conflict_sets}"
         return "a softmax"
 
     if rule(stored) != rule(actual):
         raise NeuroactrError(f"For {stored.name} the checkpoint has {rule(stored)}, not {rule(actual)}.")
 
 
-def _require_same(stored: Any, actual: Any, skip: tuple[str, ...]) -> None:
+def _require_same(stored: Any, actual: Any, skip: tuple[str, ...], advice: str = "") -> None:
     for name in (each.name for each in fields(stored) if each.name not in skip):
         if getattr(stored, name) != getattr(actual, name):
             raise NeuroactrError(
                 f"The checkpoint has {name} = {getattr(stored, name)}, but this head has "
-                f"{getattr(actual, name)}."
+                f"{getattr(actual, name)}.{advice}"
             )

@@ -92,6 +92,39 @@ def test_test_and_validate_take_their_settings_from_the_checkpoint(trained, caps
     )
 
 
+def test_a_head_keeps_its_own_noise_when_it_is_scored_on_other_agents(trained, capsys):
+    sizes = {"train_agents": 2, "validation_agents": 4, "trials": 1}
+    flags = [*(f"--data.{key}={size}" for key, size in sizes.items()), "--data.parameters={egs: 9}"]
+    assert main(["validate", "--ckpt_path", str(trained), *flags, "--json"]) == 0
+    trials = Choices(**sizes, parameters={"egs": 9}, seed=5).recordings("validation")[0].trials
+    shares = load_head(trained).predict(trials)
+    expected = -np.log([shares.at[row, choice] for row, choice in trials["choice"].items()]).mean()
+    assert json.loads(capsys.readouterr().out)["nll"]["validation"]["head"] == pytest.approx(
+        expected, abs=1e-5
+    )
+
+
+def test_a_head_is_scored_on_other_data_and_says_when_it_is_not_or_has_trained_on_them(
+    tiny_fit, colours, no_plots, tmp_path, capsys
+):
+    def scored(*flags):
+        assert main(["test", "--ckpt_path", str(tmp_path / "run" / "head.ckpt"), "--json", *flags]) == 0
+        output = capsys.readouterr()
+        return json.loads(output.out)["decisions"]["unseen_people"], output.err
+
+    assert main(["fit", *tiny_fit, *colours, "--trainer.max_epochs=1", "--out", str(tmp_path / "run")]) == 0
+    capsys.readouterr()
+    others = pd.read_csv(colours[1]).query("Person < 7").eval("Person = Person + 100")
+    others.to_csv(path := tmp_path / "others.csv", index=False)
+    (tmp_path / "others.yaml").write_text(f"data: {{file: {path}, batch_size: 32}}")
+
+    assert scored() == (3 * 30, "") and scored("--data.file", str(path)) == (30, "")
+    count, warning = scored("--config", str(tmp_path / "others.yaml"))
+    assert count == 3 * 30 and "checkpoint's data.file overrule" in warning
+    # Of 20 people, 16 are now held out, and at first only 6 were.
+    assert "trained on 10 of the people" in scored("--data.held_out", "0.4")[1]
+
+
 @pytest.mark.parametrize(("method", "step"), [("lora", 3), ("lora", 4), ("frozen", 5), ("scratch", 5)])
 def test_an_interrupted_overwrite_destroys_nothing_and_resumes_to_the_same_head(
     tiny_fit, remembered_agents, no_plots, tmp_path, monkeypatch, recwarn, method, step
@@ -179,6 +212,12 @@ def test_lightnings_own_optimizer_and_checkpoint_callback_can_be_given(
     (group,) = torch.load(own, weights_only=True)["optimizer_states"][0]["param_groups"]
     assert group["lr"] == 0.25 and "nesterov" in group and not recwarn
     assert load_head(own).predict({"light": "red"}) == load_head(tmp_path / "run").predict({"light": "red"})
+
+
+def test_early_stopping_on_an_unknown_metric_gets_the_known_ones(tiny_fit, colours, tmp_path, capsys):
+    callback = ["--trainer.callbacks", "EarlyStopping", "--trainer.callbacks.monitor", "val_loss"]
+    assert main(["fit", *tiny_fit, *colours, *callback, "--out", str(tmp_path)]) == 2
+    assert "validation/nll" in capsys.readouterr().err
 
 
 def test_resuming_carries_on_the_wandb_run(tiny_fit, colours, no_plots, tmp_path):
@@ -309,6 +348,7 @@ def test_an_earlier_run_is_kept(trained, small_fit, capsys):
         (["--model.sizes", "{hidden_size: 8}"], "scratch"),
         (["--model.start_from", "nowhere"], "no such checkpoint"),
         (["--trainer.precision", "bf16-true"], "--model.dtype"),
+        (["--lr_scheduler", "ConstantLR"], "needs an --optimizer"),
         (["--seed", "-1"], "seed"),
         (["--resume"], "--resume needs --out"),
     ],

@@ -56,6 +56,16 @@ def test_a_moved_backbone_is_accepted_and_another_is_not(trained, tiny_llama, ma
     assert load_head(trained, backbone=moved).predict(PROBLEM) == load_head(trained).predict(PROBLEM)
     with pytest.raises(NeuroactrError, match="other weights"):
         load_head(trained, backbone=make_llama(seed=1))
+    config = moved / "config.json"
+    config.write_text(config.read_text().replace('"num_hidden_layers": 3', '"num_hidden_layers": 1'))
+    with pytest.raises(NeuroactrError, match=r"trained on the backbone .*, not .*moved"):
+        load_head(trained, backbone=moved)
+
+
+def test_one_trial_can_have_its_own_names_for_columns(trained):
+    head, theirs = load_head(trained), {"a": 15, "b": 250, "c": 55, "goal": 125}
+    assert head.predict(theirs, columns={"target": "goal"}) == head.predict(PROBLEM)
+    assert head.transcripts(theirs, columns={"target": "goal"}) == ["Sticks: B goes over, C under.\n C55"]
 
 
 @pytest.mark.parametrize(
