@@ -71,7 +71,8 @@ class Task(Protocol):
     def measured(self, trials: "pd.DataFrame") -> "pd.DataFrame":
         """Return what `means` averages: the column `by`, each of `measures`, and 1 or 0 for each option.
 
-        The index is the `agent`, and the last `trial` on which a row depends.
+        The index is the `agent`, and the last `trial` on which a row depends. The column of an option
+        such as `correct`, which also names a measure, is `choice_correct`.
         """
         unit = self.by or ("trial" if self.human is None else self.human.columns[0])
         if unit not in trials:
@@ -82,7 +83,8 @@ class Task(Protocol):
         if "choice" in trials:
             choices = trials["choice"]
             for option in self.options or sorted(choices.dropna().unique()):
-                measures[option] = (choices == option).astype(float).where(choices.notna())
+                name = f"choice_{option}" if option in (*self.measures, unit) else option
+                measures[name] = (choices == option).astype(float).where(choices.notna())
         measures.insert(0, unit, trials[unit])
         return measures.set_index([trials["agent"].rename(None), trials["trial"].rename(None)])
 

@@ -113,15 +113,6 @@ class TableTask(Task):
             )
         return trials
 
-    def measured(self, trials: pd.DataFrame) -> pd.DataFrame:
-        """The share of a response such as `correct`, which also names a measure, is `choice_correct`."""
-        apart = {name: f"choice_{name}" for name in (*self.measures, self.by or "trial")}
-        task = copy.copy(self)
-        task.options = tuple(apart.get(option, option) for option in self.options)
-        if "choice" in trials:
-            trials = trials.assign(choice=trials["choice"].replace(apart))
-        return Task.measured(task, trials)
-
     def episodes(self, trials: pd.DataFrame) -> pd.Series | None:
         return pd.Series(range(len(trials)), index=trials.index) if self.reset else None
 
