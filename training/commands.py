@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import yaml  # type: ignore[import-untyped, unused-ignore]
 from lightning import Trainer
 from lightning.pytorch.strategies import FSDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -83,6 +84,11 @@ def _fit_in(folder: Path, name: str, cli: HeadCLI, began: tuple[float, float]) -
     with wandb_loggers(folder, mode, name, run_id) as wandb:
         metrics = MetricsFile(folder, steps_done=cli.contents.get("global_step", 0))
         trainer.loggers = [metrics, *wandb, *trainer.loggers]
+        for logger in wandb:  # Lightning sends only the settings of the model and the data
+            settings = yaml.safe_load(cli.recipe)
+            logger.log_hyperparams(
+                {key: settings.get(key) for key in ("trainer", "optimizer", "lr_scheduler")}
+            )
         last = LastCheckpoint(
             folder / CHECKPOINT_NAME, given.save_every, wandb[0].version if wandb else run_id
         )

@@ -32,7 +32,8 @@ def test_fit_writes_its_results(trained):
     assert set(summary(trained)["nll"]) == {"unseen_problems", "classic"}
     assert summary(trained)["training_decisions"] == 200 * 6
     assert pd.read_csv(trained / "metrics.csv")["validation/nll"].count() == 2
-    assert list(trained.glob("wandb/offline-run-*/*.wandb"))
+    (log,) = trained.glob("wandb/offline-run-*/*.wandb")
+    assert all(key in log.read_bytes() for key in (b"learning_rate", b"train_agents", b"max_epochs"))
     assert list(trained.glob("wandb/**/core-debug-*.log"))  # W&B would put it in the home folder
     logged = " ".join(path.name for path in trained.glob("wandb/offline-run-*/files/media/table/*/*"))
     assert "Scores" in logged and "Playing" in logged
