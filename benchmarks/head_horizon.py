@@ -24,6 +24,7 @@ from head_tools import nll, timed, train
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from neuroactr import Horizon
+from neuroactr.engine.narration import earlier_sums, first_of
 from neuroactr.llm.followers import Followers
 from neuroactr.llm.specs import Following
 from neuroactr.training.data import Choices
@@ -34,7 +35,7 @@ START = {"egs": 4.0, "lapse": 0.05, "ans": False}  # with no noise in memory, on
 TEMPERATURES = (0.25, 0.5, 1.0)  # of blending. No gradient passes through a slot's value
 RECIPE = {"layers": 3, "context": 384, "learning_rate": 0.0015, "backbone_learning_rate": 0.005}
 RECIPE["rule"] = "softmax"  # a utility for each option, so that the agents need follow each person only once
-MODELS = ("baselines", "helped", "alone", "untrained")
+MODELS = ("baselines", "helped-baselines", "helped", "alone", "untrained")
 
 
 def read(folder: Path) -> pd.DataFrame:
@@ -82,20 +83,38 @@ def fit_actr(data: Choices, tmp: float, steps: int = 24, games: int = 600) -> tu
 
 
 def baselines(data: Choices) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield each baseline's probability of machine 2. The trees see the present game only."""
+    """Yield each baseline's probability of machine 2.
+
+    The trees see the present game only. Where agents help, they get the odds and the person's past too.
+    """
     (material,) = data.material
-    trials = material.recording("train").trials
-    everything = Baselines(material, material.spec(with_utilities=False), soft=False)(
-        trials.assign(scored=True)
-    )
+    trials, _, followed = material.recording("train")
+    fitted = Baselines(material, material.spec(with_utilities=False), soft=False, followed=followed)
+    everything = fitted(trials.assign(scored=True))
     yield from ((name, shares[:, 1].numpy()) for name, shares in everything.items() if shares is not None)
     known = material.narration.features(trials)[
         :, :18
     ]  # each machine's last, recent and mean payoff, and plays
     features = np.column_stack([known, known[:, 3:6] - known[:, :3], trials[["turn", "horizon"]]])
+    if followed is not None:
+        features = np.column_stack([features, habits(trials, followed[:, 1].exp().numpy())])
     trees = HistGradientBoostingClassifier(learning_rate=0.05, max_iter=300, random_state=0)
     trees.fit(features[trials["scored"]], trials.loc[trials["scored"], "choice"] == "2")
     yield "boosted trees", trees.predict_proba(features)[:, 1]
+
+
+def habits(trials: pd.DataFrame, second: np.ndarray) -> np.ndarray:
+    """Return the agents' odds, and fading sums of how this person has departed from them in free choices.
+
+    The slower sums fade over about 50 trials, which is fewer than a window of the head holds.
+    """
+    free, chose = ~trials["forced"].to_numpy(), (trials["choice"] == "2").to_numpy(float)
+    surprise = (chose - second) * free
+    again = 2 * np.roll(chose, 1) - 1  # a free choice is never a person's first
+    departures = np.column_stack([surprise, surprise * np.sign(second - 0.5), surprise * again])
+    first = (trials["turn"] == 5).to_numpy()[:, None]
+    past = earlier_sums(np.hstack([departures * first, departures * ~first]), first_of(trials), 0.9, 0.98)
+    return np.column_stack([second, np.maximum(second, 1 - second), again, past])
 
 
 def predicted(data: Choices, epochs: int, **model: Any) -> np.ndarray:
@@ -135,7 +154,7 @@ def main() -> None:
                 show(name, 1 / (1 + np.exp(-trials[name].to_numpy())), trials)
             for name, second in baselines(plain):
                 show(name, second, trials)
-        if {"helped", "untrained"} & {*given.only}:
+        if {"helped-baselines", "helped", "untrained"} & {*given.only}:
             with timed("ACT-R"):
                 print(parameters := min(fit_actr(plain, tmp) for tmp in TEMPERATURES)[1])
                 alone = Choices("horizon", file, follow=True, parameters=parameters, particles=1)
@@ -143,6 +162,10 @@ def main() -> None:
             # Lapses would make all clear cases look alike to the backbone, and the head can learn them.
             agents = {"follow": True, "parameters": parameters | {"lapse": 0.0}, "particles": 1}
             helped = Choices("horizon", file, wording="choices", batch_size=100, **agents)
+        if "helped-baselines" in given.only:
+            for name, second in baselines(helped):
+                if name in ("features", "boosted trees"):
+                    show(f"{name} with ACT-R", second, trials)
         if "helped" in given.only:
             with timed("helped"):
                 show("backbone with ACT-R", predicted(helped, 2), trials)
