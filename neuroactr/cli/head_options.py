@@ -15,9 +15,9 @@ def add_head_options(parser: Parser, *, dtype: str) -> None:
     """Add the checkpoint, and the options that `given_head` uses."""
     add = parser.add_argument
     add("checkpoint", type=str, help="A file that 'neuroactr fit' wrote, its folder, or building-sticks.")
-    add("--backbone", type=str | None, help="Where the checkpoint's backbone is, if it has moved.")
+    add("--backbone", type=str, help="Where the checkpoint's backbone is, if it has moved.")
     add("--device", type=str, default="auto", help="auto, cpu, cuda or cuda:N.")
-    add("--device-map", type=str | None, help="Have accelerate place a large backbone, as with auto.")
+    add("--device-map", type=str, help="Have accelerate place a large backbone, as with auto.")
     add(
         "--dtype",
         type=Literal["auto", "float32", "bfloat16"],

@@ -15,11 +15,11 @@ def main(arguments: list[str]) -> None:
     parser = command_parser("play", "Have a trained head do a task, and show it beside agents and people.")
     add = parser.add_argument
     add_head_options(parser, dtype="auto")
-    add("task", type=str | None, nargs="?", help="A built-in task or a file. By default the one it learned.")
+    add("task", type=str, nargs="?", help="A built-in task or a file. By default the one it learned.")
     add("--agents", type=int, default=1000, help="How many copies of the head do the task.")
     add("--live", action="store_true", help="Have ACT-R agents do the task, with the head's utilities.")
     add("--untuned", action="store_true", help="Also show the whole backbone's play, without the head.")
-    add("--model", type=str | None, help="A .lisp file for the ACT-R agents, in place of the task's own.")
+    add("--model", type=str, help="A .lisp file for the ACT-R agents, in place of the task's own.")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="A parameter of the ACT-R agents.")
     add(
         "--noise", type=Literal["logistic", "softmax"], default="logistic", help="Of the agents shown beside."

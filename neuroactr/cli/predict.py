@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> None:
         help="Transcripts (.jsonl), or CSV, TSV or Parquet with one row a trial. Building Sticks needs a, b, "
         "c and target; agent, trial, choice and resets give a player's past.",
     )
-    add("--task", type=str | None, help="Which of the head's tasks the table is of, or the task's .py file.")
+    add("--task", type=str, help="Which of the head's tasks the table is of, or the task's .py file.")
     add("--column", action="append", default=[], metavar="OURS=THEIRS", help="The file's name for a column.")
     add("--json", action="store_true", help="Print a list: for each decision, option -> probability.")
     add("--explain", action="store_true", help="With --json, give probabilities, production and utilities.")

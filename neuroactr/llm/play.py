@@ -14,7 +14,7 @@ from neuroactr.engine.agents import Agents
 from neuroactr.engine.narration import NO_ANSWER, Narration
 from neuroactr.engine.noise import agent_keys, derive, uniforms
 from neuroactr.engine.procedural.utility import LearnedUtilities
-from neuroactr.engine.task import FINISHED, STOPPED, Task
+from neuroactr.engine.task import Task
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.io.progress import progress_bar
 from neuroactr.language.reader import parse_model
@@ -136,7 +136,7 @@ class _Game:
             self._reader.begin([situation_text(narration, row) if on else "" for row, on in rows])  # type: ignore[arg-type]
             free = waiting & ~is_forced(present, narration).to_numpy()
             shares.append(self._decide(torch.tensor(free)))
-            ended = self._worded(self._end_trial(), narration.outcome_columns)
+            ended = self._worded(turns.advance(), narration.outcome_columns)
             if NO_ANSWER in self._spec.options:
                 ended = ended.fillna({"choice": NO_ANSWER})
             rows = zip(ended.to_dict("records"), waiting & ended["choice"].notna(), strict=True)
@@ -161,16 +161,6 @@ class _Game:
         if not self._live:
             self.turns.choose(self._spec.options, self._draw(shares))
         return shares
-
-    def _end_trial(self) -> pd.DataFrame:
-        """A response can end its trial at once. Those copies are held, or they would sit out the next."""
-        run = self.turns.run
-        status = run.engine.lab.status
-        held = (status.of(run.state) == STOPPED) & ~torch.tensor(self.turns.waiting)
-        status.of(run.state).masked_fill_(held, FINISHED)
-        ended = self.turns.advance()
-        status.of(run.state).masked_fill_(held, STOPPED)
-        return ended
 
     def _draw(self, shares: Float[Tensor, "copy option"]) -> Int[Tensor, " copy"]:
         chance = uniforms(derive(self._keys, torch.tensor(self.turns.trial)))

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeGuard, overload
 
 import numpy as np
 import pandas as pd
@@ -80,7 +80,7 @@ class TrainedHead(nn.Module):
 
         A row's past is the same player's earlier rows that have a `choice`. Its own choice is never seen.
         """
-        if isinstance(trials, Mapping):
+        if _is_one_trial(trials):
             only = self.predict([trials], task, **settings).iloc[0]
             return {str(option): share for option, share in only.items()}
         shares = self.explain(trials, task, **settings).filter(regex="^p_")
@@ -127,7 +127,7 @@ class TrainedHead(nn.Module):
             raise NeuroactrError(
                 f"The head learned {self.tasks[number]} from transcripts, so give it those, in a .jsonl file."
             )
-        rows = [trials] if isinstance(trials, Mapping) else trials
+        rows = [trials] if _is_one_trial(trials) else trials
         data = rows if isinstance(rows, str | Path) else pd.DataFrame(rows)
         checked = check_trials(
             read_trials(data, needed_columns(narration), columns or {}),
@@ -155,7 +155,7 @@ class TrainedHead(nn.Module):
         else:
             readings = [self.head(part, number) for part in states.split(_ROWS_AT_ONCE)]
         parts: Any = [
-            None if each[0] is None else torch.cat(each).cpu() for each in zip(*readings, strict=True)
+            None if each[0] is None else torch.cat(each).cpu().float() for each in zip(*readings, strict=True)
         ]
         return Reading(*parts)
 
@@ -228,6 +228,11 @@ def likeliest_production(competition: Competition, firing: np.ndarray, chosen: n
     """Return the name of the production that most probably made each choice, or will where it is -1."""
     possible = (chosen[:, None] == competition.leads_to) | (chosen[:, None] < 0)
     return np.array(competition.productions)[np.where(possible, firing, -1).argmax(axis=1)]
+
+
+def _is_one_trial(trials: Trial | Trials) -> TypeGuard[Trial]:
+    """A dict of columns is a table, as it is to pandas."""
+    return isinstance(trials, Mapping) and not any(map(pd.api.types.is_list_like, trials.values()))
 
 
 def load_head(

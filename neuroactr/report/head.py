@@ -91,8 +91,9 @@ class HeadReport:
     def write_fit(self, path: Path, summary: Mapping[str, Any]) -> None:
         """Write the report of a training run."""
         lead = (
-            f"A head on {summary['backbone']} learned from {summary['training_decisions']:,} decisions by "
-            f"{summary['training_agents']:,} players. It never trained on the choices scored here."
+            f"A head on {summary['backbone']} had {summary['training_decisions']:,} decisions by "
+            f"{summary['training_agents']:,} players to learn from. "
+            "It never trained on the choices scored here."
         )
         self.write(path, f"A choice head for {summary['task']}", lead, summary)
 

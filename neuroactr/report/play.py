@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from neuroactr.io.folders import saving_to
 from neuroactr.io.output import atomic_path, write_summary
 from neuroactr.llm.head import LEAST_PROBABILITY
 from neuroactr.llm.play import task_for
@@ -24,17 +25,17 @@ def save_play(
 
     `others` are players of the same task to show beside the head. It predicts those named "agents".
     """
-    folder, task, report = Path(folder), result.task, HeadReport()
-    folder.mkdir(parents=True, exist_ok=True)
+    task, report = result.task, HeadReport()
     players = {name: other.trials for name, other in others.items()} | {"head": result.trials}
     summary = {**result.summary, "play": report.add_play(task, players)}
     if "agents" in others:
         summary["nll"] = _add_prediction(report, head, others["agents"])
     lead = f"{result.agents:,} copies, {len(result.trials):,} trials in all. The player: {summary['player']}."
-    report.write(folder / "report.html", f"A choice head plays {task.name}", lead, summary)
-    with atomic_path(folder / "trials.parquet") as path:
-        result.trials.to_parquet(path, index=False)
-    write_summary(folder, summary)
+    with saving_to(folder) as workspace:
+        report.write(workspace / "report.html", f"A choice head plays {task.name}", lead, summary)
+        with atomic_path(workspace / "trials.parquet") as path:
+            result.trials.to_parquet(path, index=False)
+        write_summary(workspace, summary)
     return summary
 
 

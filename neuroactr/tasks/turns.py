@@ -11,7 +11,7 @@ from torch import Tensor
 from neuroactr.engine.agents import Agents
 from neuroactr.engine.narration import NO_ANSWER
 from neuroactr.engine.run import Run
-from neuroactr.engine.task import FINISHED, Task, response_name
+from neuroactr.engine.task import FINISHED, STOPPED, Task, response_name
 from neuroactr.io.errors import NeuroactrError
 from neuroactr.language.values import String
 from neuroactr.tasks.supervision import Supervisor
@@ -47,7 +47,12 @@ class Turns:
 
     def advance(self) -> pd.DataFrame:
         """Let the agents do the present trial, and return every agent's row for it."""
+        # A choice that was made for an agent can end its trial at once. It must not go on through the next.
+        status, state = self._lab.status, self.run.state
+        ahead = (status.of(state) == STOPPED) & (self._records.done.of(state) > self.trial)
+        status.of(state).masked_fill_(ahead, FINISHED)
         self.run.advance(watch=self._supervisor.watch)
+        status.of(self.run.state).masked_fill_(ahead, STOPPED)
         self.trial += 1
         return self._row(self.run, self.trial - 1)
 

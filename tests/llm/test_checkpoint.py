@@ -27,6 +27,13 @@ def test_the_checkpoint_is_plain_data_with_no_frozen_weights(trained):
     assert load_head(trained / "head.ckpt").predict(PROBLEM) == load_head(trained).predict(PROBLEM)
 
 
+def test_a_head_reads_a_dict_of_columns_and_works_in_bfloat16(trained):
+    head = load_head(trained)
+    expected = head.predict(PROBLEM)
+    assert head.predict({name: [value] for name, value in PROBLEM.items()}).iloc[0].to_dict() == expected
+    assert head.to(torch.bfloat16).predict(PROBLEM) == pytest.approx(expected, abs=0.03)
+
+
 def test_peft_loads_the_exported_adapter_onto_the_whole_model(trained, tiny_llama):
     ids, theirs = torch.tensor([[3, 9, 9, 1]]), AutoModel.from_pretrained(tiny_llama)
     before = theirs(ids, output_hidden_states=True).hidden_states[2]
