@@ -30,13 +30,9 @@ def _sweep(memory: Memory, everyone: Indexed) -> None:
     registers, width = memory.registers.field.of(everyone.state), memory.fingerprint.width(everyone.state)
     named = _rows_named(registers, width)
     live = everyone.full(False, width + 1).scatter_(1, named, True)
-    while True:
-        kept, real = compact(everyone, live[:, :width])
-        chunks = memory.slots.own.at(everyone, kept)
-        inner = _rows_named(chunks, width).where(real[:, :, None], width).flatten(1)
-        if _all_marked(live, inner):
-            break
-        live.scatter_(1, inner, True)
+    kept, real, chunks, inner = _marked(memory, everyone, live)
+    if _mark_reachable(live, inner, memory.slots.own.of(everyone.state)):
+        kept, real, chunks, inner = _marked(memory, everyone, live)
 
     names = code_of(STORED - 1 + live.cumsum(dim=1))
     registers.copy_(names.gather(1, named).where(named < width, registers))
@@ -56,6 +52,26 @@ def _rows_named(codes: Codes, width: int) -> Int[Tensor, "..."]:
     return index_of(codes).sub_(STORED).clamp_(-1, width).remainder_(width + 1)
 
 
-def _all_marked(live: Bool[Tensor, "agent row"], rows: Int[Tensor, "agent name"]) -> bool:
+def _marked(memory: Memory, everyone: Indexed, live: Bool[Tensor, "agent row"]) -> tuple[Tensor, ...]:
+    """Return the marked rows, which of them are not padding, their slots, and the rows that those name."""
+    width = live.shape[1] - 1
+    kept, real = compact(everyone, live[:, :width])
+    chunks = memory.slots.own.at(everyone, kept)
+    return kept, real, chunks, _rows_named(chunks, width).where(real[:, :, None], width).flatten(1)
+
+
+def _mark_reachable(
+    live: Bool[Tensor, "agent row"], rows: Int[Tensor, "agent name"], slots: Int[Tensor, "agent row slot"]
+) -> bool:
+    """Mark these rows and all that they lead to, and tell whether any was new.
+
+    Each round reads only the chunks just reached, or a long chain would be read once for each link.
+    """
     live[:, -1] = True  # which stands for any other value
-    return bool(live.gather(1, rows).all())
+    marks, span = live.view(-1), live.shape[1]
+    reached, grew = rows + span * torch.arange(len(rows), device=rows.device)[:, None], False
+    while len(fresh := reached[~marks[reached]].unique()):
+        marks[fresh], grew = True, True
+        agents = fresh // span
+        reached = _rows_named(slots[agents, fresh % span], span - 1) + span * agents[:, None]
+    return grew
