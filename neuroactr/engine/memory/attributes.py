@@ -12,9 +12,10 @@ from torch import Tensor
 from neuroactr.engine.clock import LONG_AGO, milliseconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.indexing import Scalar
+from neuroactr.engine.memory.pages import Pages
 from neuroactr.engine.noise import identity
 from neuroactr.engine.rows import Rows
-from neuroactr.engine.state import Field, State
+from neuroactr.engine.state import Field
 from neuroactr.equations.parameters import across
 from neuroactr.io.errors import ModelError
 from neuroactr.language.commands.memory import MAX_LISTED_REFERENCES
@@ -86,7 +87,6 @@ class History:
         self.count = attributes.add([chunk.reference_count for chunk in chunks], 0.0)
         self.created = attributes.add([milliseconds(chunk.creation_time) for chunk in chunks], 0)
         form = core.setting("ol") if core.has("bll") else True
-        self._most: Field | None = None  # references that any one chunk has, if all are kept
         self.references: Attribute | None = None
         if form is not True:
             lists = [_references(chunk, form) for chunk in chunks]
@@ -94,10 +94,13 @@ class History:
             self.references = attributes.add(
                 [[*row, *[LONG_AGO] * (width - len(row))] for row in lists], LONG_AGO
             )
-            self._most = None if form else core.field(width)
         # The drift of each of those times, where gradients are on.
         timed = [times for times in (self.created, self.references) if times and core.clock.drifts]
         self._drifts = {times.own: attributes.add(torch.zeros_like(times.shared), 0.0) for times in timed}
+        self.pages: Pages | None = None
+        if self.references and not form:
+            paged = (self.references, self._drifts.get(self.references.own))
+            self.pages = Pages(core, [each.own for each in paged if each])
 
     def ages(
         self, times: Attribute, get: Callable[[Attribute], Tensor], rows: Rows
@@ -118,18 +121,12 @@ class History:
         """Count a use, now, of one of each agent's own chunks."""
         count = self.count.own.at(rows, row) + 1
         self.count.own.put(rows, row, count)
-        if self._most:
-            self._most[rows] = self._most[rows].maximum(count.ceil().long())
+        if self.pages:
+            self.pages.turn(rows, row, count.ceil().long())
         if self.references:
             _push(self.references.own, rows, row, self._core.clock.now[rows] * TICKS_PER_MS)
             if drifts := self._core.clock.drifts:
                 _push(self._drifts[self.references.own].own, rows, row, drifts[rows])
-
-    def reserve(self, state: State, more: int) -> None:
-        """Make room for `more` uses of any chunk."""
-        if self.references and self._most:
-            times = (self.references, self._drifts.get(self.references.own))
-            state.make_room([each.own for each in times if each], self._most.of(state), more, axis=2)
 
 
 def _push(times: Field, rows: Rows, row: Int[Tensor, " row"], newest: Tensor) -> None:

@@ -22,8 +22,8 @@ _GROWTH = 3  # of the bands
 
 def exact_base_level(found: Candidates, history: History, decay: PerAgent) -> Float[Tensor, "row candidate"]:
     """Return the base level of each eligible candidate, from all its references."""
-    rows, references = found.rows, history.references
-    assert references
+    rows, references, pages = found.rows, history.references, history.pages
+    assert references and pages
 
     def strength(get: Callable[[Attribute], Tensor]) -> Float[Tensor, "row chunk"]:
         ages = history.ages(references, get, rows)
@@ -34,7 +34,12 @@ def exact_base_level(found: Candidates, history: History, decay: PerAgent) -> Fl
         return equations.log_strength(sums)
     uses = history.count.own.at(rows, found.own) * found.eligible[:, sums.shape[1] :]
     own, start = sums.new_zeros(uses.shape), 0
-    most = rows.most(uses.amax(dim=1).ceil().long(), references.own.width(rows.state, 2))
+    listed = min(references.own.width(rows.state, 2), pages.size)
+    most = rows.most(uses.amax(dim=1).ceil().long(), listed + (listed == pages.size))
+    if most > listed:
+        older, places, real = pages.find(rows, found.own, uses > listed)
+        own = own.scatter_add(1, places, strength(lambda times: pages.of[times.own].at(rows, older)) * real)
+        most = listed
     while start < most:
         places, real = compact(rows, uses > start)
         band = slice(start, start := min(max(_GROWTH * start, start + 2, _SMALL // places.numel()), most))

@@ -112,8 +112,8 @@ class Memory:
         """Make room for `more` chunks, and as many uses of any."""
         fields = (self.fingerprint, *(attribute.own for attribute in self._attributes.all))
         state.make_room(fields, self.used.of(state), more + 1)
-        if self.history:
-            self.history.reserve(state, more)
+        if self.history and self.history.pages:
+            self.history.pages.reserve(state, more)
 
     def _add(self, rows: Rows, buffer: Buffer, to_memory: bool) -> None:
         if buffer.name in self._plan.retrievable:
