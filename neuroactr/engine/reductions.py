@@ -13,6 +13,8 @@ from neuroactr.engine.rows import Rows
 
 Table = Bool[Tensor, "row item"]
 
+_SHORT = 16  # values, which it is quicker to compare one by one than to sort
+
 
 def _narrowest(holds: Table) -> torch.dtype | None:
     """Return a small type that can count the items, if counting in it is quicker."""
@@ -44,6 +46,15 @@ def count(holds: Table) -> Int[Tensor, " row"]:
     return (
         holds.view(torch.uint8).sum(dim=1, dtype=dtype) if (dtype := _narrowest(holds)) else holds.sum(dim=1)
     )
+
+
+def among(values: Int[Tensor, "row item"], others: Int[Tensor, "row other"]) -> Table:
+    """Tell which `values` are in the same row of `others`."""
+    if others.shape[1] <= _SHORT:
+        return (values[:, :, None] == others[:, None, :]).any(dim=2)
+    ordered = others.sort(dim=1).values.contiguous()
+    places = torch.searchsorted(ordered, values.contiguous()).clamp(max=ordered.shape[1] - 1)
+    return ordered.gather(1, places) == values
 
 
 def compact(rows: Rows, holds: Table) -> tuple[Int[Tensor, "row few"], Bool[Tensor, "row few"]]:

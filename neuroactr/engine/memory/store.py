@@ -16,7 +16,7 @@ from neuroactr.engine.layout import Chunks, Layout
 from neuroactr.engine.memory.attributes import Attribute, Attributes, History, Standing
 from neuroactr.engine.memory.shared import SharedChunks
 from neuroactr.engine.plan import FEATURE_SLOT, RETRIEVING, Plan
-from neuroactr.engine.reductions import first, some
+from neuroactr.engine.reductions import among, first, some
 from neuroactr.engine.registers import Registers
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import ByColumn, State
@@ -182,7 +182,7 @@ class Memory:
             chunks = torch.where(pointers, loose.pick(names)[:, None, None], chunks)
             # A chunk that has come to equal another does not merge with it, but takes all later merges.
             moved, refiled = pointers.any(dim=2) & (prints & 1 == 1), self.layout.fingerprint(chunks)
-            displaced = _among(prints, refiled.where(moved, DUPLICATE))
+            displaced = among(prints, refiled.where(moved, DUPLICATE))
             self.slots.own.set_columns(loose, part, chunks)
             for name, key in self.keys.items():
                 codes = self.layout.slot(chunks, name) & TEST_BITS
@@ -191,12 +191,6 @@ class Memory:
                 loose, part, refiled.where(moved, prints.masked_fill(displaced, DUPLICATE))
             )
             self._loose[loose] = _in_buffer(chunks).flatten(1).any(dim=1)
-
-
-def _among(values: Int[Tensor, "row item"], others: Int[Tensor, "row other"]) -> Bool[Tensor, "row item"]:
-    ordered = others.sort(dim=1).values
-    places = torch.searchsorted(ordered, values.contiguous()).clamp(max=ordered.shape[1] - 1)
-    return ordered.gather(1, places) == values
 
 
 def _in_buffer(codes: Codes) -> Bool[Tensor, "..."]:

@@ -11,6 +11,7 @@ from neuroactr.engine.memory.candidates import Candidates, find_candidates
 from neuroactr.engine.modules.module import Answers, Module
 from neuroactr.engine.noise import Entrants
 from neuroactr.engine.parts import Parts
+from neuroactr.engine.reductions import among
 from neuroactr.engine.requests import Request
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.values import NIL, TRUE
@@ -29,7 +30,7 @@ class Finsts:
         """Tell which chunks have a finst."""
         earliest = self._core.clock.now[rows] - self._core.duration("declarative-finst-span", rows)
         marked = self._names[rows].where(self._times[rows] >= earliest[:, None], 0)
-        return (names[:, :, None] == marked[:, None, :]).any(dim=2)
+        return among(names, marked)
 
     def place(self, rows: Rows, names: Int[Tensor, " row"]) -> None:
         if self._names.shape[0]:
