@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
@@ -12,7 +13,7 @@ from torch import Tensor
 from neuroactr.engine.clock import LONG_AGO, milliseconds
 from neuroactr.engine.core import Core
 from neuroactr.engine.indexing import Scalar
-from neuroactr.engine.memory.pages import Pages
+from neuroactr.engine.memory.pages import PAGE, Pages
 from neuroactr.engine.noise import identity
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field
@@ -79,6 +80,15 @@ class Standing:
         self.precedence = attributes.add([1 + order[chunk.name.upper()] for chunk in chunks], 0)
 
 
+@dataclass(frozen=True)
+class Given:
+    """The references of the shared chunks. The `row` of a learned chunk is 0."""
+
+    row: Attribute
+    lengths: Int[Tensor, " chunk"]
+    ticks: Int[Tensor, "chunk use"]
+
+
 class History:
     """When each chunk was made and used. `created` is in milliseconds; references are ticks, newest first."""
 
@@ -88,12 +98,20 @@ class History:
         self.created = attributes.add([milliseconds(chunk.creation_time) for chunk in chunks], 0)
         form = core.setting("ol") if core.has("bll") else True
         self.references: Attribute | None = None
+        # The model file's references, if they are too many to copy: then `references` has only later ones.
+        self.given: Given | None = None
+        self.depth = 1  # the most references that a shared chunk lists
         if form is not True:
             lists = [_references(chunk, form) for chunk in chunks]
-            width = form or max(*map(len, lists), 1)
-            self.references = attributes.add(
-                [[*row, *[LONG_AGO] * (width - len(row))] for row in lists], LONG_AGO
-            )
+            self.depth = form or max(*map(len, lists), 1)
+            table = np.full((len(lists), self.depth), LONG_AGO)
+            for padded, own in zip(table, lists, strict=True):
+                padded[: len(own)] = own
+            if not form and self.depth > PAGE:
+                rows = attributes.add(list(range(len(lists))), 0)
+                self.given = Given(rows, core.tensor([*map(len, lists)]), core.tensor(table))
+                table = np.full((len(lists), 1), LONG_AGO)
+            self.references = attributes.add(table, LONG_AGO)
         # The drift of each of those times, where gradients are on.
         timed = [times for times in (self.created, self.references) if times and core.clock.drifts]
         self._drifts = {times.own: attributes.add(torch.zeros_like(times.shared), 0.0) for times in timed}
@@ -106,10 +124,16 @@ class History:
         self, times: Attribute, get: Callable[[Attribute], Tensor], rows: Rows
     ) -> Float[Tensor, "row chunk *use"]:
         """Return the seconds since the `created` or `references` of the chunks that `get` reads."""
-        clock, then = self._core.clock, get(times)
-        ticks = TICKS_PER_MS if times is self.references else 1
+        ages = self.since(get(times), rows, TICKS_PER_MS if times is self.references else 1)
+        return ages - get(self._drifts[times.own]) if self._drifts else ages
+
+    def since(
+        self, then: Int[Tensor, "#row chunk *use"], rows: Rows, ticks: int = TICKS_PER_MS
+    ) -> Float[Tensor, "row chunk *use"]:
+        """Return the seconds since these times, of which a millisecond has `ticks`."""
+        clock = self._core.clock
         ages = (across(clock.now[rows] * ticks, then) - then) / (1000 * ticks)
-        return ages + across(clock.drift(rows), ages) - get(self._drifts[times.own]) if self._drifts else ages
+        return ages + across(clock.drift(rows), ages) if self._drifts else ages
 
     def create(self, rows: Rows, row: Int[Tensor, " row"]) -> None:
         """Note that one of each agent's own chunks is made now."""

@@ -62,7 +62,7 @@ def find_candidates(
     )
     keys = [] if partial else [line.name for line in always if line.modifier == "=" and line.name in filled]
     pool, key = memory.shared.pool(filled, keys)
-    depth = references.shared.shape[1] if (references := memory.history and memory.history.references) else 1
+    depth = memory.history.depth if memory.history else 1
     for part in rows.pieces(depth * pool.widest + memory.fingerprint.width(rows.state)):
         picked = request.pick(part)
         lines = [_hard(line) for line in picked.tests] if partial else picked.tests

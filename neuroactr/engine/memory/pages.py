@@ -14,7 +14,7 @@ from neuroactr.engine.reductions import compact
 from neuroactr.engine.rows import Rows
 from neuroactr.engine.state import Field, State
 
-_LEAST_SIZE = 32  # uses
+PAGE = 32  # uses
 
 
 class Pages:
@@ -22,8 +22,7 @@ class Pages:
 
     def __init__(self, core: Core, lists: Sequence[Field]) -> None:
         self._times = lists[0]
-        self.size = max(self._times.shape[1], _LEAST_SIZE)
-        self.of = {each: core.field(each.blank, 1, self.size) for each in lists}
+        self.of = {each: core.field(each.blank, 1, PAGE) for each in lists}
         self._owner, self._used = core.field(-1, 1), core.field(0)
         self._most = core.field(self._times.shape[1])  # uses that any one chunk has
 
@@ -32,23 +31,23 @@ class Pages:
         if not self._can_fill(state):
             longest = int(self._most.of(state).max()) + more
             for each in self.of:
-                each.reserve(state, min(longest, self.size), axis=2)
+                each.reserve(state, min(longest, PAGE), axis=2)
         if self._can_fill(state):
             state.make_room([self._owner, *self.of.values()], self._used.of(state), more)
 
     def _can_fill(self, state: State) -> bool:
-        return self._times.width(state, 2) >= self.size
+        return self._times.width(state, 2) >= PAGE
 
     def turn(self, rows: Rows, row: Int[Tensor, " row"], uses: Int[Tensor, " row"]) -> None:
         """Before the last of so many `uses` is listed for an own chunk, move its list if that is full."""
         if not self._can_fill(rows.state):
             self._most[rows] = self._most[rows].maximum(uses)
             return
-        last = rows.read_at(self._times.of(rows.state)[:, :, self.size - 1], row)
+        last = rows.read_at(self._times.of(rows.state)[:, :, PAGE - 1], row)
         if full := rows.where(last != self._times.blank):
             row, page = full.pick(row), self._used[full]
             for each, pages in self.of.items():
-                pages.put(full, page, each.at(full, row)[:, : self.size])
+                pages.put(full, page, each.at(full, row)[:, :PAGE])
                 each.put(full, row, each.blank)
             self._owner.put(full, page, row)
             self._used[full] = page + 1
