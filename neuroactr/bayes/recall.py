@@ -25,7 +25,7 @@ from neuroactr.tasks.simulation import Simulation, simulate
 
 FEW_WORLDS = 10
 _MOST_WORLDS, _LONGEST_DELAY = 1000, 1e6
-_FINST_SPAN = 8000  # seconds: long enough that no world is counted twice
+_FINST_SPAN = 10**9  # seconds: long enough that no world is counted twice
 
 
 class Recall(Task):

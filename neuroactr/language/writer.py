@@ -25,6 +25,8 @@ from neuroactr.language.productions import (
 )
 from neuroactr.language.values import String, Term, Variable
 
+_LONGEST_FLOAT = 8000  # seconds: Lisp ACT-R warns of a longer time, unless it is a whole number
+
 
 def write_model(model: Model) -> str:
     """Return a file that reads back as an equal `Model`, given the same Python functions."""
@@ -76,6 +78,8 @@ def _setting(model: Model, name: str, value: Setting) -> str:
         return f":seed ({value} 0)"
     if name in HOOKS and value in model.python_functions:
         return f":{name} {spell(String(str(value)))}"
+    if isinstance(value, float) and value.is_integer() and value > _LONGEST_FLOAT:
+        return f":{name} {int(value)}"
     return f":{name} {'t' if value is True else spell(value)}"
 
 

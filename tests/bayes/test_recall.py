@@ -19,6 +19,15 @@ def test_with_a_perfect_memory_the_mean_judgement_is_the_probability():
     assert (shares[range(3000), trials["choice"].astype(int) - 1] == shares.max(axis=1)).all()
 
 
+def test_no_world_is_counted_twice_however_slow_the_recall():
+    task = FallingBall([[0.5]], worlds=2)
+    trials = simulate(task, agents=200, parameters={**PERFECT, "lf": 1e5}).trials
+
+    both = trials[trials["first_world"] != trials["last_world"]]
+    assert len(both) > 50 and (both["p_1"] == 0.5).all()
+    assert ":declarative-finst-span 1000000000)" in task.export().text  # Lisp ACT-R would warn of a float
+
+
 def test_evidence_is_the_retrieval_cue(garden_file, garden, exact):
     result = judge(Recall(garden_file, "rain", {"grass": "12+"}, worlds=4), agents=3000, parameters=PERFECT)
     truth, chance = exact(garden, {"grass": "12+"})
