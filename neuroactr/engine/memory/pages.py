@@ -30,8 +30,8 @@ class Pages:
         """Make room for `more` uses of any chunk."""
         if not self._can_fill(state):
             longest = int(self._most.of(state).max()) + more
-            for each in self.of:
-                each.reserve(state, min(longest, PAGE), axis=2)
+            for each in self.of:  # by powers of 2, so that doubling does not pass a page
+                each.reserve(state, min(1 << (longest - 1).bit_length(), PAGE), axis=2)
         if self._can_fill(state):
             state.make_room([self._owner, *self.of.values()], self._used.of(state), more)
 
