@@ -99,6 +99,9 @@ class Job:
         unit, comparison = compare_trials(fit, self._conditions(trials))
         settings = self._settings("choices and times" if trials.timed else "choices", trials.options, search)
         participants = participant_table(fit, uncertainty)
+        for each in fit.hidden_thresholds(uncertainty.shared[0].diagonal().sqrt()):
+            table.loc[each.label, "low"] = participants[f"{each.label}_low"] = each.scale.low
+            notes.append(f"The time limit hides {each.label}: far lower values fit these data about as well.")
         return Estimate(table[asked], table[~asked], participants, comparison, unit, scores, notes, settings)
 
     def fit_means(

@@ -14,7 +14,7 @@ from torch import Tensor
 from neuroactr.estimation.derivatives import agents_at_once, jacobian_columns, leaves_of
 from neuroactr.estimation.diagnosis import refuse_idle
 from neuroactr.estimation.following import Followed, Study, follow
-from neuroactr.estimation.observation import IMPOSSIBLE, OBSERVATION
+from neuroactr.estimation.observation import IMPOSSIBLE, NO_LIMIT, OBSERVATION
 from neuroactr.estimation.search import Evaluation, Search, Vectors
 from neuroactr.estimation.unknowns import Unknown, natural_values
 from neuroactr.io.errors import NeuroactrError
@@ -26,6 +26,8 @@ _FEWEST = 4  # particles: two halves, each with a baseline
 _PRIOR_SLOPE = 2.0
 _PROBED = 64  # episodes
 _EXACT = 1e-6  # a variance of the log-likelihood that is only rounding
+_FAR = 10.0  # standard errors, at which the log-likelihood should be 50 lower
+_LEVEL = 8.0  # a loss that is only the bump at the edge of a plateau
 _AGENTS = 1 << 15  # that a fit of little data may use for its particles
 
 
@@ -190,6 +192,22 @@ class TrialFit:
             "the model gives this response no probability at its starting values. Leave `lapse` to be fitted"
         )
         refuse(trials.table, "choice", pd.Series(bad[trials.places].numpy()), reason)
+
+    def hidden_thresholds(self, errors: Float[Tensor, " unknown"]) -> Iterator[Unknown]:
+        """Yield each shared `rt` that fits about as well when far lower, which no curvature shows.
+
+        That is so where the slowest retrievals miss the time limit anyway.
+        """
+        search, table = self.search, self.study.trials.table
+        if not (self.fitted & table["choice"].isna() & (table["TIME_LIMIT"] < NO_LIMIT)).any():
+            return
+        for column, unknown in enumerate(self.unknowns):
+            if unknown.name == "rt" and unknown.sharing == "shared" and errors[column] > 0:
+                x = search.values
+                x[:, column] = (x[:, column] - _FAR * errors[column]).clamp(min=search.low[column])
+                lower = self.evaluate(self.fitted, self.particles, x, search.groups >= 0)
+                if (search.best.value - lower.value).sum() < _LEVEL:
+                    yield unknown
 
     def forecast(self, most: int = 2000) -> tuple[int, Followed]:
         """Return a number of first episodes, and what the model expects of each trial given those before."""

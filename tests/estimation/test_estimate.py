@@ -200,6 +200,16 @@ def test_parameters_that_trade_off_are_named():
     assert "cannot tell rt and only:base-level apart" in concerns(free=["rt", "only:base-level"])
 
 
+@pytest.mark.parametrize(("duration", "hidden"), [(1.5, True), (8, False)])
+def test_a_threshold_that_the_time_limit_hides_has_no_lower_end(duration, hidden):
+    task = recalls(["one"] * 20, duration)  # the slowest retrieval takes 0.6 * e^1.2 = 2 s
+    data = na.simulate(task, agents=100, parameters={"rt": -1.2}).trials
+    result = na.estimate(task, data, free=["rt"])
+    low, high = result.parameters.loc["rt", ["low", "high"]]
+    assert low < -1.2 < high < -0.5
+    assert (low < -5) == hidden == any("time limit hides rt" in concern for concern in result.concerns)
+
+
 def test_a_bound_is_named():
     assert "rt is at a bound" in concerns(free=["rt"], bounds={"rt": (0.3, 1)}, parameters=NO_LAPSE)
 
