@@ -9,6 +9,7 @@ from neuroactr.io.errors import NeuroactrError
 
 # A GPU spends its time launching kernels until the batch is large.
 _GPU_AGENTS, _GPU_AGENTS_REPLAYED = 50_000, 10_000
+MOST_REPLAYED = 100_000  # agents. A graph keeps memory for every branch, at the width of the whole batch.
 _THREADED_ELEMENTS = 5_000_000
 
 
@@ -39,14 +40,17 @@ def block_size(device: torch.device, gpu_bytes: int = 300_000) -> int:
     )
 
 
-def choose_device(name: str | torch.device, agents: int, *, replayed: bool = False) -> torch.device:
+def choose_device(
+    name: str | torch.device, agents: int, *, cores: int = 1, replayed: bool = False
+) -> torch.device:
     """Return the named device or, for "auto", a GPU if there is one and the batch is large.
 
-    A GPU pays sooner for a run that can be `replayed` as CUDA graphs.
+    It has to beat one of the `cores` at that core's share, and does so sooner if the run can be `replayed`
+    as CUDA graphs.
     """
     if name == "auto":
-        least = _GPU_AGENTS_REPLAYED if replayed else _GPU_AGENTS
-        return torch.device("cuda" if agents >= least and torch.cuda.is_available() else "cpu")
+        least = _GPU_AGENTS_REPLAYED if replayed and agents <= MOST_REPLAYED else _GPU_AGENTS
+        return torch.device("cuda" if agents >= least * cores and torch.cuda.is_available() else "cpu")
     try:
         device = torch.device(name.lower() if isinstance(name, str) else name)
     except RuntimeError:

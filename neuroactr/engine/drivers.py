@@ -4,6 +4,7 @@ from typing import Literal, get_args
 
 import torch
 
+from neuroactr.engine.devices import MOST_REPLAYED
 from neuroactr.engine.engine import Engine
 from neuroactr.engine.pacing import FiringPacer, Pacers, TrialPacer
 from neuroactr.engine.replay import Replay
@@ -16,7 +17,6 @@ Driver = Literal["auto", "indexed", "masked", "phased"]
 
 STEPS = 8  # between two looks by the host
 _BEFORE_CAPTURE = 96  # indexed steps, so that a short run does not pay for capturing
-_MOST_PHASED = 100_000  # agents. A graph keeps memory for every branch, at the width of the whole batch.
 
 
 class Stepper:
@@ -78,7 +78,7 @@ class Stepper:
         return self._pacers or Pacers()
 
     def _repays_capture(self) -> bool:
-        return self._agents.is_cuda and self._engine.maskable and self._state.count <= _MOST_PHASED
+        return self._agents.is_cuda and self._engine.maskable and self._state.count <= MOST_REPLAYED
 
     def _capture(self) -> None:
         """Record the step, unless that has been done for the state's present tensors."""

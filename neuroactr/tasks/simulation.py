@@ -125,8 +125,7 @@ def _placement(
     """Return the device, and how many cores share the work."""
     stateless = task.maskable and not model.python_functions  # in Python
     cores = processes_for(agents) if stateless and processes.size == 1 else 1
-    # A GPU has to beat one core at that core's share.
-    chosen = processes.device(choose_device(device, agents // cores, replayed=stateless and not details))
+    chosen = processes.device(choose_device(device, agents, cores=cores, replayed=stateless and not details))
     return chosen, cores if chosen.type == "cpu" else 1
 
 

@@ -13,6 +13,7 @@ from torch import nn
 from torch.fx.experimental.proxy_tensor import make_fx
 
 import neuroactr as na
+from neuroactr.engine.devices import choose_device
 from neuroactr.engine.rows import Masked
 from neuroactr.engine.running import describe_agent
 from neuroactr.engine.state import State
@@ -181,6 +182,21 @@ def test_every_tensor_of_a_model_is_made_on_the_agents_device(name):
     with torch.device("meta"):
         run = agents.start(traced=True).advance(min(EXPECTED[name]["run_seconds"], 1))
     assert run.trace
+
+
+@pytest.mark.parametrize(
+    ("agents", "cores", "replayed", "expected"),
+    [
+        (20_000, 1, True, "cuda"),
+        (20_000, 1, False, "cpu"),
+        (20_000, 8, True, "cpu"),
+        (200_000, 16, True, "cpu"),  # too many to replay, and few for each core
+        (1_000_000, 16, True, "cuda"),
+    ],
+)
+def test_a_gpu_is_chosen_only_for_a_large_share_of_a_core(monkeypatch, agents, cores, replayed, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert choose_device("auto", agents, cores=cores, replayed=replayed).type == expected
 
 
 def test_an_unknown_driver_is_refused():
