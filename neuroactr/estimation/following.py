@@ -182,6 +182,7 @@ class _Filter:
             course.timing = Timing(
                 seconds.where(~seconds.isnan(), limit), ~seconds.isnan(), option < 0, *shape
             )
+            course.latest = (limit - _MISS).where(option >= 0, NO_LIMIT)
         return course
 
     def _trial(self, run: Run) -> tuple[Run, Course]:

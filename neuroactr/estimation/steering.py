@@ -39,6 +39,7 @@ class Course:
     scouting: bool = False
     aim: Int[Tensor, " clone"] | None = None  # which race to aim, from 1, or 0 for none
     tail: Float[Tensor, " clone"] | None = None  # the seconds from that race's end to the response
+    latest: Float[Tensor, " clone"] | None = None  # the model time by which an aimed response must come
     notes: dict[str, Tensor] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -223,7 +224,7 @@ class _SteeredContest(Contest):
     ) -> Float[Tensor, " row"]:
         """Integrate the winner's latency against the observed time, and return a level that suits both."""
         course = self._steering.course
-        assert course.timing and course.tail is not None
+        assert course.timing and course.tail is not None and course.latest is not None
         timing, shape = course.timing.pick(rows.agents), self._latency_shape(rows)
         rest = self._steering.lab.trial_time(rows).detach() + course.tail[rows.agents]
         tangent = Tangent(*race, *shape, *timing[3:], rest.clone().requires_grad_(self._core.differentiable))
@@ -236,7 +237,10 @@ class _SteeredContest(Contest):
         times = others + equations.retrieval_latency(levels.nodes, *leaves[3:5]).clamp(max=1e7)
         joint = levels.log_mass + timing.log_fit(times)
         log_fit = tangent(joint.logsumexp(dim=1)) - log_chance
-        level = levels.draw(joint, uniform).float()
+        # A residual can bring a late response within the limit. The story needs the response all the same.
+        longest = (course.latest[rows.agents] - rest).clamp(min=1e-3).float()
+        least = equations.latency_activation(longest, *(each.detach().clamp(min=1e-9) for each in shape))
+        level = levels.draw(joint, uniform).float().maximum(least)
         latency = equations.retrieval_latency(level, *shape).detach().clamp(1e-9, 1e7)
         course.set(rows, log_fit=log_fit, aimed_at=rest + in_seconds(milliseconds(latency)))
         if tangent.slopes:

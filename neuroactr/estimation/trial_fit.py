@@ -202,7 +202,7 @@ class TrialFit:
         if not (self.fitted & table["choice"].isna() & (table["TIME_LIMIT"] < NO_LIMIT)).any():
             return
         for column, unknown in enumerate(self.unknowns):
-            if unknown.name == "rt" and unknown.sharing == "shared" and errors[column] > 0:
+            if unknown.name == "rt" and unknown.sharing == "shared" and 0 < errors[column] < 1:
                 x = search.values
                 x[:, column] = (x[:, column] - _FAR * errors[column]).clamp(min=search.low[column])
                 lower = self.evaluate(self.fitted, self.particles, x, search.groups >= 0)

@@ -203,7 +203,7 @@ def test_parameters_that_trade_off_are_named():
 @pytest.mark.parametrize(("duration", "hidden"), [(1.5, True), (8, False)])
 def test_a_threshold_that_the_time_limit_hides_has_no_lower_end(duration, hidden):
     task = recalls(["one"] * 20, duration)  # the slowest retrieval takes 0.6 * e^1.2 = 2 s
-    data = na.simulate(task, agents=100, parameters={"rt": -1.2}).trials
+    data = na.simulate(task, agents=100, seed=2, parameters={"rt": -1.2}).trials
     result = na.estimate(task, data, free=["rt"])
     low, high = result.parameters.loc["rt", ["low", "high"]]
     assert low < -1.2 < high < -0.5

@@ -145,6 +145,14 @@ def test_a_time_out_is_censored(limit):
     assert result.log_likelihood[1].item() == pytest.approx(math.log(expected), abs=2e-3)
 
 
+def test_a_response_just_within_the_limit_may_be_a_later_one_of_the_model():
+    parameters = {"residual-shift": 0, "residual-spread": 0.2, "lapse": 0}
+    data = people(*"f" * 20, rt=[0.98] * 20)
+    result = na.likelihood(recalls(["one"], 1), data, parameters=parameters, particles=1)
+    expected = math.log(time_density(0.98, shift=0, spread=0.2))
+    assert result.log_likelihood.tolist() == pytest.approx([expected] * 20, abs=2e-3)
+
+
 def test_a_lapse_explains_what_the_model_cannot_do():
     data, task = people("j", "f"), recalls(["one"])
     result = na.likelihood(task, data, parameters={"lapse": 0.1})
