@@ -30,6 +30,15 @@ def threads_for(elements: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
+def keep_freed_memory() -> None:
+    """Free a large block, never touched, so that a step's temporaries stay with the process.
+
+    glibc hands back whatever exceeds twice the largest block freed so far, up to 32 MiB, and the next
+    step would then wait for the same pages again.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8, device="cpu")
+
+
 def block_size(device: torch.device, gpu_bytes: int = 300_000) -> int:
     """Return how many agents to run at once: enough to repay each call, and few enough to suit a CPU's cache.
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from neuroactr.engine.clock import NEVER, SITTING_OUT
 from neuroactr.engine.core import Core
+from neuroactr.engine.devices import keep_freed_memory
 from neuroactr.engine.memory import sweeping
 from neuroactr.engine.modules.goal import Goal
 from neuroactr.engine.modules.module import Module
@@ -32,6 +33,7 @@ class Engine:
     """Tables and code only. What changes in a run is in a `State`, so one engine can serve many."""
 
     def __init__(self, core: Core, task: Task | None, watching: Watching) -> None:
+        keep_freed_memory()
         self.core, self.lab = core, Lab(core)
         self.lab.engine = self
         # Whether all its code is known to stay in range for agents outside the rows.

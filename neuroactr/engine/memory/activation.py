@@ -135,17 +135,16 @@ class Activation:
         return 1 + self._uses(sources) + _count(sources, slots.flatten(1)[:, None, :])[:, 0]
 
     def _partial_matching(self, found: Candidates, request: Request) -> Activations | float:
-        rows, slots = found.rows, found.get(self._memory.slots)
+        rows = found.rows
         same, different = (across(self._core.number(name, rows), found.eligible) for name in ("ms", "md"))
         terms = []
         for line in request.tests:
             if line.modifier not in ORDERS:
                 needed = found.eligible if line.given is None else found.eligible & line.given[:, None]
-                held = self._memory.layout.slot(slots, line.name)
+                held = found.slot(self._memory, line.name)
                 similarity = self._similarities(rows, line.codes[:, None], held, needed)
-                terms.append(
-                    (similarity if line.modifier == "=" else (similarity == same) * different) * needed
-                )
+                term = similarity if line.modifier == "=" else (similarity == same) * different
+                terms.append(term if line.given is None else term * line.given[:, None])
         if not terms:
             return 0.0
         return equations.partial_matching(

@@ -31,19 +31,27 @@ class Candidates:
     own: Int[Tensor, "row own"] | None  # None if no agent has any
     eligible: Bool[Tensor, "row shared+own"]
 
-    def get(self, attribute: Attribute) -> Tensor:
-        """Return an attribute of each candidate."""
-        shared = attribute.shared.index_select(0, self.shared.view(-1))
-        shared = shared.view(*self.shared.shape, *shared.shape[1:])
+    def get(self, attribute: Attribute, column: int | None = None) -> Tensor:
+        """Return an attribute of each candidate, or one `column` of it."""
+        table = attribute.shared if column is None else attribute.shared.select(1, column)
+        shared = table.index_select(0, self.shared.view(-1)).view(*self.shared.shape, *table.shape[1:])
         if self.own is None:
             return (
                 shared
                 if shared.shape[0] == self.rows.size
                 else shared.expand(self.rows.size, *shared.shape[1:])
             )
-        own = attribute.own.at(self.rows, self.own)
+        table = attribute.own.of(self.rows.state)
+        own = self.rows.read_at(table if column is None else table.select(2, column), self.own)
         shared = widened(shared, own, attribute.own.blank)
         return torch.cat([shared.expand(self.rows.size, *shared.shape[1:]), own], dim=1)
+
+    def slot(self, memory: Memory, name: str) -> Int[Tensor, "row candidate"]:
+        """Return one slot of each candidate."""
+        column = memory.layout.position.get(name)
+        return (
+            self.rows.full(NIL, self.eligible.shape[1]) if column is None else self.get(memory.slots, column)
+        )
 
     def only(self, holds: Bool[Tensor, "row candidate"]) -> "Candidates":
         return replace(self, eligible=self.eligible & holds)

@@ -92,16 +92,17 @@ class Blending(Module):
         rows, memory, layout = found.rows, self.parts.memory, self._buffer.layout
         fixed = Request(tuple(line for line in request.tests if line.modifier == "="))
         settled = {FEATURE_SLOT, *(line.name for line in fixed.lines if line.given is None)}
-        chunks, sources = rows.full(NIL, len(layout)), found.get(memory.slots)
+        chunks = rows.full(NIL, len(layout))
         for slot in (slot for slot in memory.layout.slots if slot not in settled):
-            values = memory.layout.slot(sources, slot).where(found.eligible, NIL)
+            values = found.slot(memory, slot).where(found.eligible, NIL)
             if request.line(":ignore-slots"):
                 values = values.where(~self._lists(rows, request, ":ignore-slots", slot)[:, None], NIL)
             filled, amounts = values != NIL, numbers(values).float()
             codes = float_codes(equations.blend(weights, amounts).detach()).where(filled.any(dim=1), NIL)
             if symbolic := rows.where((filled & amounts.isnan()).any(dim=1)):
                 general = ~self._lists(rows, request, ":do-not-generalize", slot)
-                votes = Votes(values, weights.detach() * filled, found.get(memory.name), sources, general)
+                names, sources = found.get(memory.name), found.get(memory.slots)
+                votes = Votes(values, weights.detach() * filled, names, sources, general)
                 codes = symbolic.place(codes, self._consensus(symbolic, votes.pick(symbolic)))
             chunks[:, layout.position[slot]] = codes
         return fixed.written_over(chunks, layout)
