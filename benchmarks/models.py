@@ -1,4 +1,4 @@
-"""Times models that the engine was not tuned on, on one core, beside a peer in the same run.
+"""Times models unlike those of the built-in tasks, on one core, beside a peer in the same run.
 
     python benchmarks/models.py --peer 'COMMAND'
 
