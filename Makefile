@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Starts a recipe that works in a folder of its own, $$work.
 SCRATCH := set -e; work=$$(mktemp -d); trap 'rm -rf "$$work"' EXIT
 
-.PHONY: install demo test dist lint check-wheel check-oldest bench
+.PHONY: install demo test dist lint check-wheel check-oldest bench bench-gpu
 
 install: .venv/.installed
 
@@ -44,3 +44,9 @@ bench: install
 	set -e; for script in features simulation "simulation paired-associates" models memory counting productions \
 	commands fitting ordering bayes induction head_speed gpu; \
 	do echo "== $$script"; set -- $$script; $(BIN)/python benchmarks/$$1.py $$2; done
+
+bench-gpu: install
+	$(BIN)/python -m pytest tests/engine/test_drivers.py
+	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python benchmarks/bayes.py --device cuda --worlds 30000000 --repeats 1
+	$(BIN)/python benchmarks/head_speed.py --shape 1b 8b --agents 192 --batch 480
