@@ -35,13 +35,11 @@ class State:
         """Return a copy through which no gradient flows back."""
         return State([tensor.detach().clone() for tensor in self.tensors], self.idle)
 
-    def make_room(
-        self, fields: Iterable["Field"], used: Int[Tensor, " agent"], more: int, axis: int = 1
-    ) -> None:
-        """Grow an axis of these fields, so that each agent has `more` entries beyond those it has `used`."""
+    def make_room(self, fields: Iterable["Field"], used: Int[Tensor, " agent"], more: int) -> None:
+        """Grow these fields, so that each agent has `more` entries beyond those it has `used`."""
         width = int(used.max()) + more
         for field in fields:
-            field.reserve(self, width, axis)
+            field.reserve(self, width)
 
 
 def _selected(data: Tensor, agents: Int[Tensor, " agent"]) -> Tensor:
@@ -85,9 +83,10 @@ class Field:
         data, values = self._writable(rows.state, values)
         rows.write(_part(data, part), values)
 
-    def at(self, rows: Rows, index: Int[Tensor, "#row *entry"]) -> Tensor:
-        """Read each agent's own entries of the second axis."""
-        return rows.read_at(rows.state.tensors[self.position], index)
+    def at(self, rows: Rows, index: Int[Tensor, "#row *entry"], part: int | slice | None = None) -> Tensor:
+        """Read each agent's own entries of the second axis, or one `part` of each."""
+        data = rows.state.tensors[self.position]
+        return rows.read_at(data if part is None else data[:, :, part], index)
 
     def put(
         self, rows: Rows, index: Int[Tensor, "#row *entry"], values: Tensor | Scalar, part: int | None = None

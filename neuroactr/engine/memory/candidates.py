@@ -41,8 +41,7 @@ class Candidates:
                 if shared.shape[0] == self.rows.size
                 else shared.expand(self.rows.size, *shared.shape[1:])
             )
-        table = attribute.own.of(self.rows.state)
-        own = self.rows.read_at(table if column is None else table.select(2, column), self.own)
+        own = attribute.own.at(self.rows, self.own, column)
         shared = widened(shared, own, attribute.own.blank)
         return torch.cat([shared.expand(self.rows.size, *shared.shape[1:]), own], dim=1)
 
@@ -122,7 +121,7 @@ def _own(
     memory: Memory, rows: Rows, lines: list[Line], width: int
 ) -> tuple[Int[Tensor, "row own"], Bool[Tensor, "row own"]]:
     """Return some of each agent's first `width` own rows, and which of them pass. All that do are there."""
-    slots, position = memory.slots.own.of(rows.state), memory.layout.position
+    slots, position = memory.slots.own, memory.layout.position
     # A value to equal leaves few chunks, so any other test is made of just those.
     keyed = [line for line in lines if _is_key(line) and line.name in memory.keys]
     if keyed:
@@ -136,11 +135,7 @@ def _own(
     own, passed = compact(rows, passed)
     for line in lines:
         if not any(line is done for done in keyed):
-            held = (
-                rows.read_at(slots[:, :, position[line.name]], own)
-                if line.name in position
-                else rows.full(NIL, 1)
-            )
+            held = slots.at(rows, own, position[line.name]) if line.name in position else rows.full(NIL, 1)
             passed = passed & line.admits(held)
     return own, passed
 

@@ -43,7 +43,7 @@ class Pages:
         if not self._can_fill(rows.state):
             self._most[rows] = self._most[rows].maximum(uses)
             return
-        last = rows.read_at(self._times.of(rows.state)[:, :, PAGE - 1], row)
+        last = self._times.at(rows, row, PAGE - 1)
         if full := rows.where(last != self._times.blank):
             row, page = full.pick(row), self._used[full]
             for each, pages in self.of.items():

@@ -75,4 +75,4 @@ def _bands(
 
 
 def _reader(rows: Rows, chunks: Int[Tensor, "row chunk"], band: slice) -> Callable[[Attribute], Tensor]:
-    return lambda times: rows.read_at(times.own.of(rows.state)[:, :, band], chunks)
+    return lambda times: times.own.at(rows, chunks, band)

@@ -1,5 +1,6 @@
 """The blending module, which answers a request with a consensus of all the chunks that match it."""
 
+import functools
 import math
 
 import torch
@@ -93,6 +94,7 @@ class Blending(Module):
         fixed = Request(tuple(line for line in request.tests if line.modifier == "="))
         settled = {FEATURE_SLOT, *(line.name for line in fixed.lines if line.given is None)}
         chunks = rows.full(NIL, len(layout))
+        get = functools.cache(found.get)  # whole chunks are read only for a slot with symbols, and then once
         for slot in (slot for slot in memory.layout.slots if slot not in settled):
             values = found.slot(memory, slot).where(found.eligible, NIL)
             if request.line(":ignore-slots"):
@@ -101,8 +103,7 @@ class Blending(Module):
             codes = float_codes(equations.blend(weights, amounts).detach()).where(filled.any(dim=1), NIL)
             if symbolic := rows.where((filled & amounts.isnan()).any(dim=1)):
                 general = ~self._lists(rows, request, ":do-not-generalize", slot)
-                names, sources = found.get(memory.name), found.get(memory.slots)
-                votes = Votes(values, weights.detach() * filled, names, sources, general)
+                votes = Votes(values, weights.detach() * filled, get(memory.name), get(memory.slots), general)
                 codes = symbolic.place(codes, self._consensus(symbolic, votes.pick(symbolic)))
             chunks[:, layout.position[slot]] = codes
         return fixed.written_over(chunks, layout)
